@@ -1,4 +1,4 @@
-"""Alarms at default settings: their load on the Logan River, spills laid over it, and the GECCO events.
+"""Alarms at default settings: their load on the Logan River, spills laid over it, GECCO's events and the Ebro's.
 
 python benchmarks/alarms.py ../shared
 """
@@ -55,6 +55,9 @@ def main() -> None:
             subprocess.run(
                 [sys.executable, arguments.shared / "tools/event_score.py", alarms, readings, labels], check=True
             )
+
+    product = Path(sys.executable).with_name("sondecast")
+    subprocess.run([sys.executable, arguments.shared / "tools/episode_score.py", product], check=True)
 
     river = pd.read_parquet(data / "replay/logan_river_2019.parquet").sort_values(
         ["station", "time"], ignore_index=True

@@ -73,7 +73,7 @@ class Mosquitto(LocalServer):
     """With its defaults, but for the lines in `settings`."""
 
     program = "mosquitto"
-    LOSSLESS = "persistence true\nmax_queued_messages 1000000\nmax_inflight_messages 1000"
+    LOSSLESS = "persistence true\nmax_queued_messages 1000000\nmax_inflight_messages 1000\nqueue_qos0_messages true"
 
     def __init__(self, folder, settings=""):
         super().__init__(folder)

@@ -2,14 +2,11 @@
 
 import numpy as np
 
+from sondecast.alarms.reasons import ABSENT, LATE
 from sondecast.domain.arrays import Ints, Records, compiled
-from sondecast.domain.checks import REASON_NAMES
 from sondecast.domain.clock import DAY, HOUR
 from sondecast.domain.fleet import Fleet
 from sondecast.domain.samples import Samples
-
-# Two reasons beyond the checks' own: overdue, and gone for so long that it must have been removed.
-ABSENT, REMOVED = len(REASON_NAMES), len(REASON_NAMES) + 1
 
 _MISSED = 6  # of the probe's longest usual gaps
 _LEAST_WAIT = HOUR
@@ -38,7 +35,7 @@ class Absences:
         """The batch with a NaN sample put in wherever a probe becomes `ABSENT` or `REMOVED`, and its reasons."""
         fleet = self._fleet
         marks = np.zeros((len(samples.time), 2), np.int64)
-        _mark(samples, fleet.members, fleet.series_state["absence"], fleet.station_state["absence"], marks)
+        _mark(samples, reasons, fleet.members, fleet.series_state["absence"], fleet.station_state["absence"], marks)
         if not marks.any():
             return samples, reasons
         marked, which = np.nonzero(marks)
@@ -54,7 +51,7 @@ class Absences:
 
 
 @compiled
-def _mark(samples: Samples, members: Ints, states: Records, stations: Records, marks: Ints) -> None:
+def _mark(samples: Samples, reasons: Ints, members: Ints, states: Records, stations: Records, marks: Ints) -> None:
     """Set a bit in `marks` (row, reason) for each place among the station's members."""
     for row in range(len(samples.time)):
         time, station = samples.time[row], samples.station[row]
@@ -74,6 +71,8 @@ def _mark(samples: Samples, members: Ints, states: Records, stations: Records, m
                     state.absent = True
                 state.waited += min(elapsed, max(state.gap, _LEAST_WAIT // 2))
         for i in range(samples.offsets[row], samples.offsets[row + 1]):
+            if reasons[i] >= LATE:
+                continue
             state = states[samples.series[i]]
             gap = min(time - state.time, 7 * DAY) if state.seen else 0
             if state.seen == _LEAST_SEEN:

@@ -5,10 +5,10 @@ import numpy as np
 from sondecast.alarms.latch import BEYOND, CALM, CLEARED, RAISED
 from sondecast.alarms.records import Change
 from sondecast.alarms.thresholds import THRESHOLDS, amount, thresholds_of, zone_of
-from sondecast.domain.arrays import Floats, Ints, Records, compiled
+from sondecast.domain.arrays import Bools, Floats, Ints, Records, compiled
 from sondecast.domain.fleet import Fleet
 from sondecast.domain.names import ESTIMATE_SUFFIX
-from sondecast.domain.parameters import parameter
+from sondecast.domain.probes import probe
 
 _SURE, _LIKELY, _EVEN, _UNLIKELY = 0.8, 0.6, 0.5, 0.3
 _ON_DELAY, _OFF_DELAY = 2, 3  # forecasts in a row
@@ -23,19 +23,31 @@ class BreachAlarms:
         fleet.declare_series_state("forecast alarm", _STATE)
         fleet.declare_rules("forecast alarm", THRESHOLDS, lambda name, site: thresholds_of(name, site.limit_of(name)))
 
+    def release(self, series: int) -> None:
+        self._fleet.series_state["forecast alarm"][series] = 0, 0, False
+
     def judge(
-        self, rows: Ints, series: Ints, origin: Ints, step: int, chance: Floats, median: Floats, current: Floats
+        self,
+        rows: Ints,
+        series: Ints,
+        origin: Ints,
+        step: int,
+        chance: Floats,
+        median: Floats,
+        current: Floats,
+        alarmed: Bools,
     ) -> list[Change]:
         """One entry for each forecast series, in time order.
 
         `chance` (entry, lead) is that of being outside the limits: NaN without limits, or for a withdrawn forecast.
-        `median` is (entry, lead), and `current` the mean of the step that has just closed.
+        `median` is (entry, lead), and `current` the mean of the step that has just closed. `alarmed` says that the
+        alarm which this one warns of was standing then.
         """
         rules = self._fleet.rules["forecast alarm"]
         peak = np.fmax.reduce(chance, axis=1).astype(np.float64)
         outcome = np.zeros(len(rows), np.uint8)
         states = self._fleet.series_state["forecast alarm"]
-        _judge(series.astype(np.int64), peak, current.astype(np.float64), rules, states, outcome)
+        _judge(series.astype(np.int64), peak, current.astype(np.float64), alarmed, rules, states, outcome)
         changes = []
         for i in np.flatnonzero(outcome).tolist():
             name = self._fleet.parameter_of(series[i])
@@ -48,7 +60,7 @@ class BreachAlarms:
                 falls = worst - low < high - worst
                 crossing = f"fall below {amount(name, low)}" if falls else f"rise above {amount(name, high)}"
                 site = self._fleet.sites[self._fleet.series_station[series[i]]]
-                label = (site.index_forecast_as(name) or parameter(name)).label + " estimate" * is_estimate
+                label = (site.index_forecast_as(name) or probe(name)).label + " estimate" * is_estimate
                 odds = f"{min(peak[i], 0.99):.0%} chance"
                 change = change._replace(
                     active=True,
@@ -62,19 +74,21 @@ class BreachAlarms:
 
 
 @compiled
-def _judge(series: Ints, peak: Floats, current: Floats, rules: Records, states: Records, outcome: Ints) -> None:
+def _judge(
+    series: Ints, peak: Floats, current: Floats, alarmed: Bools, rules: Records, states: Records, outcome: Ints
+) -> None:
     for i in range(len(series)):
         state = states[series[i]]
         zone = zone_of(rules[series[i]], current[i])
         measured = not np.isnan(current[i])
-        if zone >= BEYOND:
+        if alarmed[i] or zone >= BEYOND:
             state.recovering = 2 * _RECOVERY
         elif state.recovering and measured:  # twice as long for water that stays in the deadband
             state.recovering = max(0, state.recovering - (2 if zone == CALM else 1))
-        if state.recovering or np.isnan(peak[i]):
+        if alarmed[i] or np.isnan(peak[i]) or (state.recovering and not state.standing):
             state.run, turn = 0, state.standing
         elif state.standing:
-            state.run = state.run + 1 if peak[i] < _UNLIKELY else 0
+            state.run = state.run + 1 if peak[i] < _UNLIKELY and zone < BEYOND else 0
             turn = state.run >= _OFF_DELAY
         elif not measured:  # the probe has failed or is slow, so the breach may be under way
             turn = False

@@ -13,7 +13,7 @@ import numpy as np
 from sondecast.domain.arrays import compiled
 from sondecast.domain.checks import SLOW
 from sondecast.domain.clock import DAY, HOUR, MINUTE
-from sondecast.domain.parameters import parameter
+from sondecast.domain.probes import measurand, probe
 
 _MEMORY = 4 * DAY
 _LEAST_MEMORY = 200  # samples
@@ -53,7 +53,7 @@ DEPARTURE = np.dtype(
 
 
 def floors_of(name: str) -> tuple[float, float]:
-    return _LEAST.get(name, parameter(name).resolution), _PATCHY.get(name, _SHARE)
+    return _LEAST.get(measurand(name), probe(name).resolution), _PATCHY.get(measurand(name), _SHARE)
 
 
 @compiled

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from sondecast.alarms.absence import ABSENT
 from sondecast.alarms.departure import DEPARTURE, FLOORS, depart, floors_of, pause
 from sondecast.alarms.latch import CLEARED, NOTHING, RAISED, RAISED_GRAVE
-from sondecast.alarms.limit import samples_and_rows
+from sondecast.alarms.reasons import ABSENT, LATE
 from sondecast.alarms.records import Change
 from sondecast.alarms.thresholds import amount
 from sondecast.domain.arrays import Bools, Floats, Ints, Records, compiled
 from sondecast.domain.checks import ERRATIC, FLAT
 from sondecast.domain.clock import DAY, HOUR, MINUTE
 from sondecast.domain.fleet import Fleet
-from sondecast.domain.parameters import parameter
-from sondecast.domain.samples import Samples
+from sondecast.domain.probes import probe
+from sondecast.domain.samples import Samples, samples_and_rows
 
 # Pumps, gates and weather move these in steps, and that says nothing of the water's quality.
 _OPERATING = re.compile(
@@ -37,6 +36,8 @@ _NEW_NORMAL = 3 * HOUR
 _WAY_BACK = DAY  # for this long, a return from a new level is no event
 _MOST_NAMED = 7
 
+STEPPING, ENGAGED = 1, 2  # a sample may be the start of an event, or is part of one whose alarm names it
+
 _RULES = np.dtype([*FLOORS, ("watched", "?")], align=True)
 _PART_IN_EVENT = np.dtype(
     [
@@ -49,6 +50,7 @@ _PART_IN_EVENT = np.dtype(
         ("back", "i4"),
         ("displaced", "?"),  # its last event ended at a new level
         ("engaged", "?"),
+        ("unnamed", "?"),  # it joined an event after the alarm was worded
         ("leads", "?"),  # the alarm stands in this parameter's name
     ],
     align=True,
@@ -64,12 +66,17 @@ class EventAlarms:
         fleet.declare_series_state("event", _PART_IN_EVENT)
         fleet.declare_rules("event", _RULES, lambda name, _: (*floors_of(name), not _OPERATING.search(name)))
 
-    def judge(self, samples: Samples, faulty: Bools, reasons: Ints) -> Iterator[tuple[int, Change]]:
-        """Each change, with its sample."""
+    def judge(
+        self, samples: Samples, faulty: Bools, reasons: Ints, serviced: Ints, sudden: Ints
+    ) -> Iterator[tuple[int, Change]]:
+        """Each change, with its sample. `sudden` is set to `STEPPING` or `ENGAGED` where that is so.
+
+        `serviced` (row,) is when the station last left maintenance. Nothing is compared across that moment.
+        """
         fleet, count = self._fleet, len(faulty)
         outcome, named, before = np.zeros(count, np.uint8), np.empty(count, np.int64), np.empty(count)
-        departures, parts = fleet.series_state["departure"], fleet.series_state["event"]
-        _judge(samples, faulty, reasons, fleet.members, fleet.rules["event"], departures, parts, outcome, named, before)
+        states = fleet.members, fleet.rules["event"], fleet.series_state["departure"], fleet.series_state["event"]
+        _judge(samples, faulty, reasons, serviced, *states, outcome, named, before, sudden)
         for i, row in samples_and_rows(samples, outcome):
             name, value = fleet.parameter_of(samples.series[i]), float(samples.value[i])
             if outcome[i] == CLEARED:
@@ -78,9 +85,9 @@ class EventAlarms:
             members = fleet.members[samples.station[row]]
             behind = (fleet.parameter_of(members[k - 1]) for k in int(named[i]).to_bytes(8, "big") if k)
             names = tuple(dict.fromkeys((name, *behind)))
-            others = ", ".join(parameter(other).label for other in names[1:])
+            others = ", ".join(probe(other).label for other in names[1:])
             message = (
-                f"Unusual change: {parameter(name).label} went from {amount('', before[i])} to {amount(name, value)}"
+                f"Unusual change: {probe(name).label} went from {amount('', before[i])} to {amount(name, value)}"
                 + (f", together with {others}" if others else "")
             )
             grave = others or outcome[i] == RAISED_GRAVE
@@ -92,6 +99,7 @@ def _judge(
     samples: Samples,
     faulty: Bools,
     reasons: Ints,
+    serviced: Ints,
     members: Ints,
     rules: Records,
     departures: Records,
@@ -99,14 +107,17 @@ def _judge(
     outcome: Ints,
     named: Ints,
     before: Floats,
+    sudden: Ints,
 ) -> None:
     for row in range(len(samples.time)):
         time = samples.time[row]
         for i in range(samples.offsets[row], samples.offsets[row + 1]):
             series, value = samples.series[i], samples.value[i]
             rule, departure, part = rules[series], departures[series], parts[series]
-            if not rule.watched:
+            if not rule.watched or reasons[i] >= LATE:
                 continue
+            if departure.time < serviced[row] <= time:  # a cleaned or calibrated probe steps
+                departure.run = 0
             if faulty[i]:
                 departure.score = departure.latest = 0.0
                 if reasons[i] == ERRATIC:
@@ -115,6 +126,7 @@ def _judge(
                 pause(departure, time)
             else:
                 depart(departure, rule, time, value, part.engaged)
+            sudden[i] = ENGAGED if part.engaged and not part.unnamed else STEPPING * (departure.score >= _PART)
             if reasons[i] >= ABSENT:
                 outcome[i] = CLEARED if part.leads else NOTHING
                 part.engaged = part.leads = False
@@ -150,6 +162,7 @@ def _weigh(members: Ints, departures: Records, parts: Records, series: int, time
     joins &= total < (2 * _ALARM) ** 2  # a gross change is news in any case
     if joins:
         _engage(departures[series], parts[series], time)
+        parts[series].unnamed = True
     if joins or total < needed**2:
         return 0
     named = 0
@@ -175,7 +188,7 @@ def _is_free(departure: Any, part: Any, time: int) -> bool:
 
 @compiled
 def _engage(departure: Any, part: Any, time: int) -> None:
-    part.engaged, part.displaced, part.since = True, False, time
+    part.engaged, part.unnamed, part.displaced, part.since = True, False, False, time
     part.restless_at, part.calm, part.away_at, part.back = time, 0, time, 0
     part.before, part.reach = departure.level, abs(departure.recent[0] - departure.level)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sondecast.alarms.latch import BEYOND, CALM, CLEARED, DEADBAND, GRAVE, LATCH, RAISED_GRAVE, advance
+from sondecast.alarms.latch import BEYOND, CALM, CLEARED, DEADBAND, GRAVE, LATCH, RAISED_GRAVE, advance, release
 from sondecast.alarms.records import Change
 from sondecast.alarms.thresholds import DEADBAND_SHARE, amount
 from sondecast.domain.arrays import Floats, Ints, Records, compiled
@@ -13,13 +13,18 @@ from sondecast.domain.fleet import Fleet
 from sondecast.domain.parameters import parameter
 
 _LONGEST_ROUND = 30 * SECOND
+_ROUND = np.dtype([("length", "i8"), ("used", "i8")])  # `used` is the mask of inputs when it was last beyond
 
 
 class IndexAlarms:
     def __init__(self, fleet: Fleet, name: str) -> None:
         self._fleet, self._name = fleet, name
         fleet.declare_station_state(f"wqi:{name}", LATCH)
-        fleet.declare_station_state(f"wqi rounds:{name}", np.dtype([("length", "i8")]))
+        fleet.declare_station_state(f"wqi rounds:{name}", _ROUND)
+
+    def release(self, station: int) -> None:
+        latch = self._fleet.station_state[f"wqi:{self._name}"][station]
+        release(latch, latch["time"])
 
     def judge(
         self,
@@ -27,12 +32,15 @@ class IndexAlarms:
         station: Ints,
         time: Ints,
         value: Floats,
+        used: Ints,
+        missing: Ints,
         threshold: Floats,
         higher_is_better: bool,
         describe: Callable[[int], tuple[str, tuple[str, ...]]],
     ) -> list[Change]:
         """Each array has an entry for each value of the index. `threshold` is NaN where there is none.
 
+        `used` and `missing` are masks of the inputs behind a value, and of those that have stopped.
         `describe(i)` gives the index's label and the parameters behind value `i`, the worst first.
         """
         states = self._fleet.station_state
@@ -42,6 +50,8 @@ class IndexAlarms:
             station.astype(np.int64),
             time.astype(np.int64),
             sign * value.astype(np.float64),
+            used.astype(np.int64),
+            missing.astype(np.int64),
             sign * threshold.astype(np.float64),
             states[f"wqi:{self._name}"],
             states[f"wqi rounds:{self._name}"],
@@ -66,7 +76,15 @@ class IndexAlarms:
 
 @compiled
 def _judge(
-    station: Ints, time: Ints, value: Floats, threshold: Floats, latches: Records, rounds: Records, outcome: Ints
+    station: Ints,
+    time: Ints,
+    value: Floats,
+    used: Ints,
+    missing: Ints,
+    threshold: Floats,
+    latches: Records,
+    rounds: Records,
+    outcome: Ints,
 ) -> None:
     """Higher is worse here."""
     for i in range(len(station)):
@@ -75,6 +93,9 @@ def _judge(
         latch, turn, excess = latches[station[i]], rounds[station[i]], value[i] - threshold[i]
         if excess > 0:
             zone = GRAVE if excess >= (threshold[i] if threshold[i] > 0 else -threshold[i] / 2) else BEYOND
+            turn.used = used[i] | turn.used & missing[i]
+        elif latch.standing and turn.used & missing[i]:  # it has only lost sight of what was wrong
+            continue
         else:  # an index of classes that is back in its threshold's class has recovered
             zone = DEADBAND if -DEADBAND_SHARE * abs(threshold[i]) < excess < 0 else CALM
         # Parameters that arrive one by one each give a value, yet together they are one sample of the water.

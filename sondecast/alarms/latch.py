@@ -11,13 +11,16 @@ from sondecast.domain.clock import HOUR, MINUTE
 NOTHING, RAISED, RAISED_GRAVE, CLEARED = range(4)  # what `advance` answers
 CALM, DEADBAND, BEYOND, GRAVE = range(4)  # where a sample lies
 
-_DEADBAND_PATIENCE = 6 * HOUR  # water that settles just inside its limit has recovered too
+SPARSE = SLOW * 9 // 10  # a sampling interval that counts as slow, with room for jitter
+_SETTLED = 6 * HOUR  # in a better zone, after which the water has left the worse one
 _LEAST_HOLD, _MOST_HOLD = 10 * MINUTE, 12 * HOUR
 
 LATCH = np.dtype(
     [
         ("time", "i8"),
+        ("interval", "i8"),  # since the sample before
         ("beyond_at", "i8"),
+        ("grave_at", "i8"),
         ("cleared_at", "i8"),
         ("hold", "i8"),  # the extra off-delay of an alarm that keeps coming back
         ("beyond", "u1"),  # one bit for each of the last four samples, the newest lowest
@@ -31,34 +34,54 @@ LATCH = np.dtype(
 
 @compiled
 def advance(latch: Any, time: int, zone: int) -> int:
-    """Take one sample. On with three of the last four beyond, off with four calm; with slow sampling, two of either.
+    """Take one sample, and turn on or off if it is time to."""
+    level = take(latch, time, zone)
+    return turn_on(latch, time, level) if zone >= BEYOND else turn_off(latch, time)
 
-    A second sample for the same time replaces the first.
+
+@compiled
+def take(latch: Any, time: int, zone: int) -> int:
+    """Note one sample, and give the level that the last four call for. One for the same time replaces the first.
+
+    That takes three beyond, or two that are grave. With slow sampling it takes two in a row, or one that is grave.
     """
-    interval = time - latch.time
-    shift = 1 if interval else 0
-    slow = interval >= SLOW
-    latch.time = time
+    shift = 1 if time != latch.time else 0
+    if shift:
+        latch.time, latch.interval = time, time - latch.time
     latch.beyond = (latch.beyond << shift) & 14 | (zone >= BEYOND)
     latch.grave = (latch.grave << shift) & 14 | (zone == GRAVE)
     latch.restless = (latch.restless << shift) & 14 | (zone != CALM)
-    if zone >= BEYOND:
-        latch.beyond_at = time
-        level = RAISED_GRAVE if _enough(latch.grave, slow) else RAISED if _enough(latch.beyond, slow) else NOTHING
-        if level <= latch.standing:
-            return NOTHING
-        if not latch.standing:
-            rested = time - latch.cleared_at
-            recurring = rested < max(3 * latch.hold, _LEAST_HOLD, 12 * min(interval, SLOW))
-            latch.hold = min(max(2 * latch.hold, 2 * rested, _LEAST_HOLD), _MOST_HOLD) if recurring else 0
-        latch.standing = level
-        return level
-    quiet_for = time - latch.beyond_at
-    if latch.standing and quiet_for >= latch.hold:
-        recent = 3 if slow else 15
-        if not latch.restless & recent or (quiet_for >= _DEADBAND_PATIENCE and not latch.beyond & recent):
-            return release(latch, time)
-    return NOTHING
+    if latch.standing == RAISED_GRAVE and not latch.grave and time - latch.grave_at >= _SETTLED:
+        latch.standing = RAISED  # so that a relapse is news
+    if zone < BEYOND:
+        return NOTHING
+    latch.beyond_at, slow = time, latch.interval >= SPARSE
+    if zone == GRAVE:
+        latch.grave_at = time
+        if slow or _count(latch.grave) >= 2:
+            return RAISED_GRAVE
+    return RAISED if _count(latch.beyond) >= 3 or (slow and latch.beyond & 3 == 3) else NOTHING
+
+
+@compiled
+def turn_on(latch: Any, time: int, level: int) -> int:
+    """Gives `level` if that is news."""
+    if level <= latch.standing:
+        return NOTHING
+    if not latch.standing:
+        rested = time - latch.cleared_at
+        recurring = rested < max(3 * latch.hold, _LEAST_HOLD, 12 * min(latch.interval, SLOW))
+        latch.hold = min(max(2 * latch.hold, 2 * rested, _LEAST_HOLD), _MOST_HOLD) if recurring else 0
+    latch.standing = level
+    return level
+
+
+@compiled
+def turn_off(latch: Any, time: int) -> int:
+    """After four calm samples, or two with slow sampling. Water that settles in the deadband has recovered too."""
+    quiet_for, recent = time - latch.beyond_at, 3 if latch.interval >= SPARSE else 15
+    calm = not latch.restless & recent or (quiet_for >= _SETTLED and not latch.beyond & recent)
+    return release(latch, time) if calm and quiet_for >= latch.hold else NOTHING
 
 
 @compiled
@@ -71,6 +94,5 @@ def release(latch: Any, time: int) -> int:
 
 
 @compiled
-def _enough(bits: int, slow: bool) -> bool:
-    count = (bits & 1) + (bits >> 1 & 1) + (bits >> 2 & 1) + (bits >> 3 & 1)
-    return count >= 3 or (slow and bits & 3 == 3)
+def _count(bits: int) -> int:
+    return (bits & 1) + (bits >> 1 & 1) + (bits >> 2 & 1) + (bits >> 3 & 1)

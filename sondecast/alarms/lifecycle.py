@@ -1,16 +1,29 @@
 """One station's alarms through the ISA-18.2 life cycle."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from sondecast.alarms.records import PRIORITIES, WATER_KINDS, Alarm, Change, Command, Event, State, Transition
-from sondecast.domain.clock import HOUR, MINUTE, iso
+from sondecast.alarms.records import (
+    EARLIER,
+    HISTORY_AFTER,
+    WATER_KINDS,
+    Alarm,
+    Change,
+    Command,
+    Event,
+    State,
+    Transition,
+    is_graver,
+)
+from sondecast.domain.clock import HOUR, MINUTE, SECOND, iso
 
 LATE_AFTER = 15 * MINUTE  # a reading this old on arrival is part of a backlog
-HISTORY_AFTER = 6 * HOUR  # what ended this long before it was heard of needs no acknowledgement
 ONE_CAUSE = HOUR  # water alarms that begin this close together are taken to share a cause
 
+_ONE_UPLOAD = 10 * MINUTE
+_MOST_SPANS = 1000
 _SELF_CLEARING = frozenset({"silence", "forecast"})  # once these are over, nothing is left to respond to
 
 
@@ -21,31 +34,34 @@ class LifeCycle:
     station: str
     alarms: dict[str, Alarm] = field(default_factory=dict)
     maintenance_until: int | None = None
+    spans: list[tuple[int, int]] = field(default_factory=list)  # of maintenance, in order, each without its end
 
     def change(self, change: Change, time: int, received: int) -> list[Transition]:
         """A condition began or ended at `time`, and was heard of at `received`."""
         transitions = self.expire(received)
-        key = f"{change.kind}:{change.subject}" if change.subject else change.kind
-        alarm = self.alarms.get(key)
-        standing = alarm is not None and alarm.active
-        if change.active and not standing:
-            transitions.append(self._set(self._raised(key, change, time, received), "raised", time))
-        elif alarm is None or not standing:
-            pass
+        alarm = self.alarms.get(change.key)
+        if change.over:
+            transitions += self._note_past(change, time, received)
+        elif alarm is None or not alarm.active:
+            if change.active:
+                transitions.append(self._raise(change, time, received))
         elif not change.active:
-            transitions.append(self._set(self._cleared(alarm, time, received), "cleared", time))
-        elif PRIORITIES.index(change.priority) > PRIORITIES.index(alarm.priority):
-            state = "unacknowledged" if alarm.state == "acknowledged" else alarm.state
-            worse = replace(alarm, state=state, priority=change.priority, message=change.message, value=change.value)
-            transitions.append(self._set(worse, "escalated", time))
+            cleared = self._set(_cleared(alarm, change, time, received), "cleared", time)
+            transitions.append(replace(cleared, value=change.value, comment=change.comment))
         elif change.expected is not None:
-            self.alarms[key] = replace(alarm, message=change.message, value=change.value, expected=change.expected)
+            self.alarms[alarm.key] = replace(
+                alarm, message=change.message, value=change.value, expected=change.expected
+            )
+        elif not is_graver(alarm.priority, change.priority):
+            transitions.append(self._escalate(alarm, change, time))
         return transitions
 
     def command(self, command: Command) -> list[Transition]:
         """A command that no longer applies, such as a second acknowledgement, does nothing."""
         transitions = self.expire(command.time)
         alarm = self.alarms.get(command.key)
+        if alarm and not command.covers(alarm):
+            return transitions
         match command.action:
             case "start_maintenance" if command.until is not None:
                 return transitions + self._maintain(command)
@@ -79,24 +95,68 @@ class LifeCycle:
                 transitions.append(self._act(self._restored(alarm), expiry))
         return transitions
 
+    def recall_maintenance(self, trail: Iterable[Transition]) -> None:
+        """Take the spans of maintenance from the audit trail, which is in order of time."""
+        recalled = LifeCycle(self.station)
+        for line in trail:
+            if line.kind == "maintenance" and line.event in ("start_maintenance", "end_maintenance"):
+                recalled.command(Command(self.station, line.event, line.time, "", until=line.expected))
+        earlier = [span for span in recalled.spans if not self.spans or span[1] <= self.spans[0][0]]
+        if not self.spans:
+            self.maintenance_until = recalled.maintenance_until
+        self.spans = earlier + self.spans
+
     def dump(self) -> dict[str, Any]:
-        return {
-            "alarms": [asdict(alarm) for alarm in self.alarms.values()],
-            "maintenance_until": self.maintenance_until,
-        }
+        alarms = [asdict(alarm) for alarm in self.alarms.values()]
+        return {"alarms": alarms, "maintenance_until": self.maintenance_until, "spans": self.spans}
 
     @classmethod
     def restore(cls, station: str, dumped: dict[str, Any]) -> Self:
-        return cls(station, {alarm["key"]: Alarm(**alarm) for alarm in dumped["alarms"]}, dumped["maintenance_until"])
+        alarms = {alarm["key"]: Alarm(**alarm) for alarm in dumped["alarms"]}
+        return cls(station, alarms, dumped["maintenance_until"], list(dumped["spans"]))
 
-    def _raised(self, key: str, change: Change, time: int, received: int) -> Alarm:
-        alarm = Alarm(
+    def _raise(self, change: Change, time: int, received: int) -> Transition:
+        alarm, before = self._new(change.key, change, time, received), self.alarms.get(change.key)
+        if before and before.state == "shelved" and _is_shelved_with(before, change):
+            kept = ("state", "priority", "shelved_until", "operator", "comment")
+            alarm = replace(alarm, **{name: getattr(before, name) for name in kept})
+        elif before and before.state == "returned" and before.kind == "limit" and not _tells_of(alarm, before):
+            held = self.alarms.get(key := f"{before.key}{EARLIER}{before.side}")
+            if not (held and is_graver(held.priority, before.priority)):
+                self.alarms[key] = replace(before, key=key)
+        return self._set(alarm, "raised", time)
+
+    def _escalate(self, alarm: Alarm, change: Change, time: int) -> Transition:
+        worse = replace(alarm, priority=change.priority, message=change.message, value=change.value)
+        if not (alarm.state == "shelved" and _is_shelved_with(alarm, change)):
+            worse = replace(worse, state=self._state_at(time), shelved_until=None, operator="", comment="")
+        return self._set(worse, "escalated", time)
+
+    def _note_past(self, change: Change, time: int, received: int) -> list[Transition]:
+        """It is listed under its own key if that is free, and otherwise beside the alarm that holds the key."""
+        key, present = change.key, self.alarms.get(change.key)
+        if present and present.state == "shelved" and _is_shelved_with(present, change):
+            return []
+        if present and (present.state != "returned" or present.side != change.side):
+            key = f"{key}{EARLIER}{change.side}"
+        alarm, held = self._new(key, change, time, received), self.alarms.get(key)
+        if held and received - held.heard < _ONE_UPLOAD and not is_graver(change.priority, held.priority):
+            if _is_worse(change, held):
+                self.alarms[key] = replace(held, message=change.message, value=change.value)
+            return []
+        if held and is_graver(held.priority, change.priority):
+            alarm = replace(alarm, priority=held.priority)
+        raised = self._set(replace(alarm, state="unacknowledged"), "raised", time)
+        return [raised, self._set(_cleared(self.alarms[key], change, time, received), "cleared", time + 1)]
+
+    def _new(self, key: str, change: Change, time: int, received: int) -> Alarm:
+        return Alarm(
             station=self.station,
             key=key,
             kind=change.kind,
             subject=change.subject,
             priority=change.priority,
-            state="unacknowledged" if self.maintenance_until is None else "out_of_service",
+            state=self._state_at(time),
             active=True,
             message=change.message,
             raised=time,
@@ -105,30 +165,21 @@ class LifeCycle:
             value=change.value,
             parameters=change.parameters,
             expected=change.expected,
+            side=change.side,
+            heard=received,
         )
-        before = self.alarms.get(key)
-        if before is None or before.state != "shelved":
-            return alarm
-        kept = {name: getattr(before, name) for name in ("state", "shelved_until", "operator", "comment")}
-        return replace(alarm, **kept)
+
+    def _state_at(self, time: int) -> State:
+        """What began in service calls for an operator, even if it is heard of during maintenance."""
+        return "out_of_service" if self.maintenance_until and time >= self.spans[-1][0] else "unacknowledged"
 
     def _group(self, change: Change, time: int) -> str | None:
         for other in self.alarms.values():
             related = other.kind == change.kind or {other.kind, change.kind} <= WATER_KINDS
             shared = set(other.parameters[:1]) & set(change.parameters[:1])
-            if other.active and related and (shared or abs(time - other.raised) <= ONE_CAUSE):
+            if other.active == (not change.over) and related and (shared or abs(time - other.raised) <= ONE_CAUSE):
                 return other.group
         return None
-
-    @staticmethod
-    def _cleared(alarm: Alarm, time: int, received: int) -> Alarm:
-        state: State = "normal"
-        over_unseen = alarm.late and received - time > HISTORY_AFTER
-        if alarm.state == "shelved":
-            state = "shelved"
-        elif alarm.state == "unacknowledged" and alarm.kind not in _SELF_CLEARING and not over_unseen:
-            state = "returned"
-        return replace(alarm, state=state, active=False, cleared=time)
 
     def _restored(self, alarm: Alarm) -> Alarm:
         """Out of shelving or maintenance."""
@@ -136,8 +187,10 @@ class LifeCycle:
         return replace(alarm, state=state if alarm.active else "normal", shelved_until=None)
 
     def _maintain(self, command: Command) -> list[Transition]:
-        self.maintenance_until = command.until if command.action == "start_maintenance" else None
-        ends = self.maintenance_until
+        # Many devices give their time to the second, and a reading just after the start must not fall before it.
+        start = command.time // SECOND * SECOND if self.maintenance_until is None else self.spans.pop()[0]
+        ends = self.maintenance_until = command.until if command.action == "start_maintenance" else None
+        self.spans = [*self.spans[-_MOST_SPANS:], (start, ends or command.time)]
         mark = Transition(
             id=_digest(self.station, command.action, command.time),
             station=self.station,
@@ -154,7 +207,8 @@ class LifeCycle:
             comment=command.comment,
         )
         # A returned alarm happened in service, and still wants its acknowledgement.
-        affected = [alarm for alarm in self.alarms.values() if alarm.active and alarm.state != "shelved"]
+        touched = ("out_of_service",) if ends is None else ("unacknowledged", "acknowledged")
+        affected = [alarm for alarm in self.alarms.values() if alarm.state in touched]
         return [mark, *(self._act(self._restored(alarm), command) for alarm in affected)]
 
     def _act(self, alarm: Alarm, command: Command) -> Transition:
@@ -183,6 +237,32 @@ class LifeCycle:
             value=alarm.value,
             expected=alarm.expected,
         )
+
+
+def _cleared(alarm: Alarm, change: Change, time: int, received: int) -> Alarm:
+    state: State = "normal"
+    history = received - time > HISTORY_AFTER and alarm.heard - alarm.raised > HISTORY_AFTER
+    if alarm.state == "shelved":
+        state = "shelved"
+    elif alarm.state == "unacknowledged" and alarm.kind not in _SELF_CLEARING and not history:
+        state = "returned"
+    return replace(alarm, state=state, active=False, cleared=time, message=change.message or alarm.message)
+
+
+def _is_shelved_with(alarm: Alarm, change: Change) -> bool:
+    """Shelving covers the condition that was shelved, and nothing graver."""
+    return alarm.side == change.side and not is_graver(change.priority, alarm.priority)
+
+
+def _tells_of(alarm: Alarm, unseen: Alarm) -> bool:
+    """Whether the alarm can take the place of one that nobody has acknowledged."""
+    return alarm.side == unseen.side and not is_graver(unseen.priority, alarm.priority)
+
+
+def _is_worse(change: Change, alarm: Alarm) -> bool:
+    if change.value is None or alarm.value is None:
+        return False
+    return change.value < alarm.value if change.side == "low" else change.value > alarm.value
 
 
 def _digest(*content: object) -> str:

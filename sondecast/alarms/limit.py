@@ -1,60 +1,243 @@
-"""Limit alarms: a parameter is outside its limits."""
+"""Limit alarms: a parameter is outside its limits. Each side is a condition of its own, and one stands at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sondecast.alarms.absence import REMOVED
-from sondecast.alarms.latch import CLEARED, DEADBAND, LATCH, RAISED_GRAVE, advance, release
-from sondecast.alarms.records import Change
+from sondecast.alarms import evidence
+from sondecast.alarms.latch import (
+    BEYOND,
+    CALM,
+    CLEARED,
+    DEADBAND,
+    GRAVE,
+    LATCH,
+    NOTHING,
+    RAISED,
+    RAISED_GRAVE,
+    release,
+    take,
+    turn_off,
+    turn_on,
+)
+from sondecast.alarms.reasons import LATE, PERHAPS_REPEATED, REMOVED
+from sondecast.alarms.records import HISTORY_AFTER, Alarm, Change, Priority, Side
 from sondecast.alarms.thresholds import THRESHOLDS, amount, thresholds_of, zone_of
-from sondecast.domain.arrays import Bools, Ints, Records, compiled
-from sondecast.domain.checks import ERRATIC
+from sondecast.domain.arrays import Bools, Floats, Ints, Records, compiled
+from sondecast.domain.checks import ERRATIC, ZERO
+from sondecast.domain.clock import HOUR
 from sondecast.domain.fleet import Fleet
-from sondecast.domain.parameters import parameter
-from sondecast.domain.samples import Samples
+from sondecast.domain.probes import measurand, probe
+from sondecast.domain.samples import Samples, samples_and_rows
+from sondecast.domain.site import Site
+
+SIDES: tuple[Side, Side] = ("low", "high")
+_OVER = 4  # added to a level, for a breach that had ended when it was heard of
+_TO_AND_FRO = 6 * HOUR  # a side that gave way this lately comes back only once the other is calm
+_OXYGEN_STANDS = 5 * HOUR  # after a value in mg/L, in which saturation does not stand in for it
+
+_ROLES = np.dtype([("oxygen", "?"), ("stands_in", "?")])
 
 
 class LimitAlarms:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        fleet.declare_series_state("limit", LATCH)
+        for side in SIDES:
+            fleet.declare_series_state(f"limit {side}", LATCH)
+            fleet.declare_series_state(f"evidence {side}", evidence.EVIDENCE)
+        fleet.declare_station_state("oxygen", np.dtype([("until", "i8")]))
         fleet.declare_rules("limit", THRESHOLDS, lambda name, site: thresholds_of(name, site.limit_of(name)))
+        fleet.declare_rules("oxygen", _ROLES, lambda name, site: (name == "do", stands_in(name, site)))
 
-    def judge(self, samples: Samples, faulty: Bools, reasons: Ints) -> Iterator[tuple[int, Change]]:
-        """Each change, with its sample."""
-        rules = self._fleet.rules["limit"]
-        outcome = np.zeros(len(faulty), np.uint8)
-        _judge(samples, faulty, reasons, rules, self._fleet.series_state["limit"], outcome)
-        for i, row in samples_and_rows(samples, outcome):
-            series, value = samples.series[i], float(samples.value[i])
-            name, low, high = self._fleet.parameter_of(series), rules["low"][series], rules["high"][series]
-            if outcome[i] == CLEARED:
-                yield i, Change(row, "limit", name, False, value=None if faulty[i] else value)
-                continue
-            side = (
-                f"below its limit of {amount(name, low)}" if value < low else f"above its limit of {amount(name, high)}"
-            )
-            message = f"{parameter(name).label} is {side}: {amount(name, value)}"
-            grave = outcome[i] == RAISED_GRAVE
-            yield i, Change(row, "limit", name, True, "high" if grave else "medium", message, value, (name,))
+    def judge(self, samples: Samples, faulty: Bools, reasons: Ints, misdated: Bools) -> Iterator[tuple[int, Change]]:
+        """Each change, with its sample. In a `misdated` row one grave sample is enough: it may stand for hours."""
+        fleet = self._fleet
+        outcome, worst = np.zeros((len(faulty), 2), np.uint8), np.empty((len(faulty), 2))
+        rules = fleet.rules["limit"], fleet.rules["oxygen"]
+        latches = fleet.series_state["limit low"], fleet.series_state["limit high"]
+        seen = fleet.series_state["evidence low"], fleet.series_state["evidence high"]
+        _judge(samples, faulty, reasons, misdated, *rules, latches, seen, fleet.station_state["oxygen"], outcome, worst)
+        for i, row in samples_and_rows(samples, outcome.view(np.uint16)):
+            series, value = int(samples.series[i]), float(samples.value[i])
+            name = fleet.parameter_of(series)
+            for side in (1, 0) if outcome[i, 1] == CLEARED else (0, 1):
+                change, level = Change(row, "limit", name, False, side=SIDES[side]), outcome[i, side]
+                if level == CLEARED:
+                    message = self._wording(series, side, None, worst[i, side])
+                    yield i, change._replace(message=message, value=None if faulty[i] else value)
+                elif level:
+                    over = bool(level > _OVER)
+                    priority: Priority = "high" if level % _OVER == RAISED_GRAVE else "medium"
+                    message = self._wording(series, side, None if over else value, value)
+                    yield (
+                        i,
+                        Change(
+                            row, "limit", name, True, priority, message, value, (name,), side=change.side, over=over
+                        ),
+                    )
+
+    def as_of_now(self, station: int, alarm: Alarm) -> Alarm:
+        """A standing alarm with the newest value in place of the one that raised it."""
+        series, side = self._fleet.series_of[station][alarm.subject], SIDES.index(alarm.side)
+        value, worst = self._state(series, side)[1][["value", "worst"]].item()
+        return replace(alarm, value=value, message=self._wording(series, side, value, worst))
+
+    def reconsider(self, station: int, name: str) -> bool:
+        """After a change of limit: forget what was beyond the old one. True if the newest value keeps an alarm up."""
+        series, stands = self._fleet.series_of[station][name], False
+        for side in range(2):
+            latch, seen = self._state(series, side)
+            latch["beyond"] = latch["grave"] = latch["hold"] = seen["weight"] = 0
+            if latch["standing"] and self._is_beyond(series, side, seen["value"]):
+                stands = True
+            else:
+                release(latch, latch["time"])
+        return stands
+
+    def reinstate(self, station: int, alarm: Alarm) -> None:
+        """Hold an alarm up that is known from the audit trail, until the readings clear it."""
+        latch, seen = self._state(self._fleet.series_of[station][alarm.subject], SIDES.index(alarm.side))
+        value = np.nan if alarm.value is None else alarm.value
+        latch["standing"] = seen["peak"] = RAISED_GRAVE if alarm.priority == "high" else RAISED
+        seen["onset"], seen["worst"], latch["restless"] = alarm.raised, value, 15
+        if not latch["time"]:
+            seen["value"], latch["grave"] = value, 15
+
+    def _state(self, series: int, side: int) -> tuple[Any, Any]:
+        """One side's latch and evidence."""
+        states = self._fleet.series_state
+        return states[f"limit {SIDES[side]}"][series], states[f"evidence {SIDES[side]}"][series]
+
+    def _is_beyond(self, series: int, side: int, value: float) -> bool:
+        limit = self._fleet.rules["limit"][SIDES[side]][series]
+        return bool(value > limit if side else value < limit)
+
+    def _wording(self, series: int, side: int, value: float | None, worst: float) -> str:
+        """`value` is None for a breach that is over."""
+        name = self._fleet.parameter_of(series)
+        limit = amount(name, self._fleet.rules["limit"][SIDES[side]][series])
+        label, breach = probe(name).label, f"{'above' if side else 'below'} its limit of {limit}"
+        if value is None:
+            return f"{label} was {breach}: {amount(name, worst)} at worst"
+        if not self._is_beyond(series, side, value):
+            return f"{label} was {breach}, and is now {amount(name, value)} ({amount('', worst)} at worst)"
+        at_worst = f" ({amount('', worst)} at worst)" if amount("", worst) != amount("", value) else ""
+        return f"{label} is {breach}: {amount(name, value)}{at_worst}"
 
 
-def samples_and_rows(samples: Samples, outcome: Ints) -> Iterator[tuple[int, int]]:
-    """The samples at which something happened, each with its row."""
-    happened = np.flatnonzero(outcome)
-    return zip(happened.tolist(), (np.searchsorted(samples.offsets, happened, "right") - 1).tolist(), strict=True)
+def stands_in(name: str, site: Site) -> bool:
+    """Whether the series has its limit only for lack of oxygen in mg/L."""
+    return measurand(name) == "do_sat" and name not in site.limits and site.saturation_stands_in
 
 
 @compiled
-def _judge(samples: Samples, faulty: Bools, reasons: Ints, rules: Records, latches: Records, outcome: Ints) -> None:
+def _judge(
+    samples: Samples,
+    faulty: Bools,
+    reasons: Ints,
+    misdated: Bools,
+    rules: Records,
+    roles: Records,
+    latches: tuple[Records, Records],
+    evidences: tuple[Records, Records],
+    oxygen: Records,
+    outcome: Ints,
+    worst: Floats,
+) -> None:
     """A failed probe says nothing of the water, so an alarm that stood when it failed goes on standing."""
     for row in range(len(samples.time)):
+        time, station = samples.time[row], oxygen[samples.station[row]]
         for i in range(samples.offsets[row], samples.offsets[row + 1]):
-            thresholds, latch = rules[samples.series[i]], latches[samples.series[i]]
-            if not faulty[i]:
-                outcome[i] = advance(latch, samples.time[row], zone_of(thresholds, samples.value[i]))
-            elif reasons[i] == ERRATIC and not latch.standing:  # a few lucky scraps must not add up to a breach
-                advance(latch, samples.time[row], DEADBAND)
+            if roles[samples.series[i]].oxygen and (not faulty[i] or reasons[i] == ZERO):
+                station.until = max(station.until, time + _OXYGEN_STANDS)
+        for i in range(samples.offsets[row], samples.offsets[row + 1]):
+            series, value, rule = samples.series[i], samples.value[i], rules[samples.series[i]]
+            zone = CALM if roles[series].stands_in and time < station.until else zone_of(rule, value)
+            side = 0 if value < rule.calm_low else 1
+            own, other = latches[side][series], latches[1 - side][series]
+            seen, opposite = evidences[side][series], evidences[1 - side][series]
+            marginal = 2 * rule.low - rule.calm_low <= value <= 2 * rule.high - rule.calm_high
+            weight = evidence.GROSS if zone == GRAVE else evidence.MARGINAL if marginal else evidence.CLEAR
+            least = RAISED_GRAVE if misdated[row] and zone == GRAVE else NOTHING
+            if reasons[i] >= LATE:
+                if zone >= BEYOND:
+                    repeat = reasons[i] == PERHAPS_REPEATED
+                    outcome[i, side] = _late(own, seen, time, value, weight, side, least, repeat)
+                    outcome[i, 1 - side] = release(other, other.time) if own.standing else NOTHING
+                seen.late_time = opposite.late_time = time
+            elif not faulty[i] or reasons[i] == ZERO:
+                seen.value = opposite.value = value
+                outcome[i, side], outcome[i, 1 - side] = _fresh(own, seen, other, time, zone, weight, side, least)
+            elif reasons[i] == ERRATIC and not own.standing and not other.standing:
+                take(own, time, DEADBAND)  # a few lucky scraps must not add up to a breach
+                take(other, time, DEADBAND)
+                seen.weight[:] = 0
+                opposite.weight[:] = 0
             elif reasons[i] == REMOVED:
-                outcome[i] = release(latch, samples.time[row])
+                outcome[i, side], outcome[i, 1 - side] = release(own, time), release(other, time)
+            worst[i, side], worst[i, 1 - side] = seen.worst, opposite.worst
+
+
+@compiled
+def _fresh(
+    own: Any, seen: Any, other: Any, time: int, zone: int, weight: int, side: int, least: int
+) -> tuple[int, int]:
+    """What becomes of the latch on the sample's side, and of the other."""
+    first, idle = own.time == 0, not own.standing and not own.beyond
+    take(other, time, CALM)
+    level = max(take(own, time, zone), least)
+    if zone < BEYOND:
+        return turn_off(own, time), turn_off(other, time)
+    evidence.remember(seen, time, weight)
+    level = max(level, evidence.weigh(seen, time, weight, 0 if first else own.interval, own.cleared_at))
+    seen.worst = seen.value if idle else _worse(seen.worst, seen.value, side)
+    if other.standing:
+        if time - own.cleared_at >= _TO_AND_FRO:
+            level = max(level, RAISED if weight > evidence.MARGINAL else NOTHING)
+        elif other.beyond & 7:
+            level = NOTHING
+    news = _raise(own, seen, time, level)
+    if news and idle:  # by pulses that lie apart, so it must outlast the time between them
+        own.hold = max(own.hold, 2 * evidence.spacing(seen, time))
+    return news, release(other, time) if own.standing else turn_off(other, time)
+
+
+@compiled
+def _late(own: Any, seen: Any, time: int, value: float, weight: int, side: int, least: int, repeat: bool) -> int:
+    """A late sample beyond the limit bears out the newest, or tells of a breach that is over. It may be a `repeat`."""
+    if own.time - time > HISTORY_AFTER:
+        return NOTHING
+    interval = own.interval
+    for distance in (own.time - time, abs(seen.late_time - time)):
+        interval = min(interval, distance) if distance > 0 else interval
+    evidence.remember(seen, time, weight)
+    level = max(evidence.weigh(seen, time, weight, interval, 0), least)
+    bears_out = own.beyond & 1 and own.time - time <= 3 * interval
+    if bears_out or (own.standing and time >= seen.onset - 2 * interval):
+        seen.worst = _worse(seen.worst, value, side)
+        news = NOTHING if repeat and level <= seen.peak and own.standing else _raise(own, seen, time, level)
+        seen.onset = min(seen.onset, time) if own.standing else seen.onset
+        return news
+    announced = seen.onset <= time <= min(own.beyond_at, own.cleared_at) and level <= seen.peak
+    if not level or announced or (repeat and evidence.was_told(seen, time, level)):
+        return NOTHING
+    evidence.mark_told(seen, time, level)
+    return _OVER + level
+
+
+@compiled
+def _raise(own: Any, seen: Any, time: int, level: int) -> int:
+    if level and not own.standing:
+        seen.onset, seen.peak = time, level
+    news = turn_on(own, max(time, own.time), level)
+    if own.standing:
+        seen.peak = max(seen.peak, level)
+        evidence.mark_told(seen, time, own.standing)
+    return news
+
+
+@compiled
+def _worse(one: float, other: float, side: int) -> float:
+    return max(one, other) if side else min(one, other)

@@ -3,21 +3,29 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Kind = Literal["limit", "wqi", "forecast", "event", "sensor", "silence"]
+from sondecast.domain.clock import DAY
+
+Kind = Literal["limit", "wqi", "forecast", "event", "sensor", "silence", "clock", "data"]
 Priority = Literal["low", "medium", "high"]
 State = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "out_of_service"]
 Action = Literal["acknowledge", "shelve", "unshelve", "start_maintenance", "end_maintenance"]
+Side = Literal["", "low", "high"]
 Event = Literal["raised", "cleared", "escalated"] | Action
 
 PRIORITIES: tuple[Priority, ...] = ("low", "medium", "high")
 WATER_KINDS: frozenset[Kind] = frozenset({"limit", "wqi", "event"})
+HISTORY_AFTER = 2 * DAY  # what ended this long before it was heard of needs no acknowledgement
+EARLIER = ":was-"  # and a side, after the key of a breach that is over and has had to make way: `limit:ph:was-low`
+
+
+def is_graver(priority: Priority, than: Priority) -> bool:
+    return PRIORITIES.index(priority) > PRIORITIES.index(than)
 
 
 class Change(NamedTuple):
     """A condition began or ended at this row of the batch, its delays and deadband already allowed for.
 
-    Reporting a standing condition again with a higher priority escalates it. With a new `expected` time, it is
-    revised without a transition.
+    Reporting a standing condition again escalates it. With an `expected` time, it is revised without a transition.
     """
 
     row: int
@@ -30,6 +38,14 @@ class Change(NamedTuple):
     parameters: tuple[str, ...] = ()  # those behind it, the worst first
     expected: int | None = None  # when a forecast breach is expected
     time: int | None = None  # if not the row's own
+    side: Side = ""  # of the limit
+    variant: str = ""  # where a subject has two conditions of one kind
+    over: bool = False  # it had already ended when it was heard of
+    comment: str = ""  # why it ended, if not by the readings
+
+    @property
+    def key(self) -> str:
+        return ":".join(filter(None, (self.kind, self.subject, self.variant)))
 
 
 @dataclass(frozen=True)
@@ -54,11 +70,16 @@ class Alarm:
     shelved_until: int | None = None
     operator: str = ""  # who last acted on it, and what they wrote
     comment: str = ""
+    side: Side = ""
+    heard: int = 0  # when the reading that raised it arrived
 
 
 @dataclass(frozen=True)
 class Command:
-    """An operator's action. `key` is empty for maintenance, which covers the station. `until` ends either."""
+    """An operator's action. `key` is empty for maintenance, which covers the station. `until` ends either.
+
+    `raised` and `priority` say which alarm the operator saw. The command covers no later or graver one.
+    """
 
     station: str
     action: Action
@@ -67,6 +88,11 @@ class Command:
     key: str = ""
     comment: str = ""
     until: int | None = None
+    raised: int | None = None
+    priority: Priority | None = None
+
+    def covers(self, alarm: Alarm) -> bool:
+        return self.raised in (None, alarm.raised) and not is_graver(alarm.priority, self.priority or "high")
 
 
 @dataclass(frozen=True)

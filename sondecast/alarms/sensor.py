@@ -4,26 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sondecast.alarms.absence import ABSENT, REMOVED
-from sondecast.alarms.latch import BEYOND, CALM, CLEARED, LATCH, NOTHING, RAISED, advance, release
-from sondecast.alarms.limit import samples_and_rows
+from sondecast.alarms.latch import BEYOND, CALM, CLEARED, GRAVE, LATCH, NOTHING, RAISED, RAISED_GRAVE, advance, release
+from sondecast.alarms.reasons import ABSENT, LATE, REMOVED
 from sondecast.alarms.records import Change
 from sondecast.alarms.thresholds import amount
 from sondecast.domain.arrays import Bools, Ints, Records, compiled
-from sondecast.domain.checks import DROPOUT, ERROR_CODE, FLAT, RANGE, RATE, SPIKE
+from sondecast.domain.checks import DROPOUT, ERROR_CODE, FLAT, RANGE, RATE, SPIKE, UNIT, ZERO
 from sondecast.domain.fleet import Fleet
-from sondecast.domain.parameters import parameter
-from sondecast.domain.samples import Samples
+from sondecast.domain.probes import probe
+from sondecast.domain.samples import Samples, samples_and_rows
 
 _SYMPTOMS = {
     RANGE: "reads an impossible {amount}",
     ERROR_CODE: "sends the error code {value:g}",
     DROPOUT: "has dropped out, and reads {amount}",
+    ZERO: "has dropped out, and reads {amount}",
+    UNIT: "reads {value:g}, in a unit that is in doubt: it has looked like per cent saturation",
     ABSENT: "has stopped reporting",
     FLAT: "is stuck at {amount}",
 }
 _INTERMITTENT = 0.25  # the share of recent samples that may fail, or jump to and fro
 _MEMORY = 24
+_LOW_SATURATION = 50.0  # per cent
 
 
 class SensorAlarms:
@@ -43,8 +45,11 @@ class SensorAlarms:
                 yield i, Change(row, "sensor", name, False)
                 continue
             symptom = _SYMPTOMS.get(reasons[i], "is erratic").format(amount=amount(name, value), value=value)
-            message = f"{parameter(name).label} probe {symptom}"
-            yield i, Change(row, "sensor", name, True, "low", message, None if reasons[i] == ABSENT else value, (name,))
+            message, shown = f"{probe(name).label} probe {symptom}", None if reasons[i] == ABSENT else value
+            if outcome[i] == RAISED_GRAVE:
+                yield i, Change(row, "sensor", name, True, "high", f"{message}. If so, oxygen is low", shown, (name,))
+            else:
+                yield i, Change(row, "sensor", name, True, "low", message, shown, (name,))
 
 
 @compiled
@@ -52,12 +57,14 @@ def _judge(samples: Samples, faulty: Bools, reasons: Ints, latches: Records, fai
     for row in range(len(samples.time)):
         for i in range(samples.offsets[row], samples.offsets[row + 1]):
             latch, failed = latches[samples.series[i]], failures[samples.series[i]]
+            if reasons[i] >= LATE:
+                continue
             if reasons[i] == REMOVED:
                 outcome[i] = release(latch, samples.time[row])
                 continue
             if reasons[i] == ABSENT:
                 outcome[i] = NOTHING if latch.standing else RAISED
-                latch.standing, latch.beyond, latch.restless = RAISED, 15, 15
+                latch.standing, latch.beyond, latch.restless = max(latch.standing, RAISED), 15, 15
                 continue
             odd = faulty[i]
             if not odd:  # a steep ramp is the water's doing, so a jump counts only if it turns back
@@ -67,4 +74,5 @@ def _judge(samples: Samples, faulty: Bools, reasons: Ints, latches: Records, fai
             # Capped, so that a mended probe is not held against its past for long.
             failed.share = min(failed.share + (odd - failed.share) / _MEMORY, 1.2 * _INTERMITTENT)
             broken = faulty[i] or reasons[i] == FLAT or failed.share > _INTERMITTENT
-            outcome[i] = advance(latch, samples.time[row], BEYOND if broken else CALM)
+            perhaps_bad = reasons[i] == UNIT and samples.value[i] < _LOW_SATURATION
+            outcome[i] = advance(latch, samples.time[row], GRAVE if perhaps_bad else BEYOND if broken else CALM)

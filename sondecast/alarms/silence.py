@@ -4,7 +4,7 @@ import numpy as np
 
 from sondecast.alarms.records import Change
 from sondecast.domain.arrays import Bools, Ints, Records, compiled
-from sondecast.domain.clock import HOUR, MINUTE, SECOND, iso, nanoseconds
+from sondecast.domain.clock import DAY, HOUR, MINUTE, SECOND, iso, nanoseconds
 from sondecast.domain.fleet import Fleet
 from sondecast.domain.samples import Samples
 
@@ -12,7 +12,9 @@ MISSED_UPLOADS = 3
 SHORTEST_SILENCE = 5 * MINUTE  # for a learned interval: a reconnect must not count as silence
 FIRST_GUESS = 2 * HOUR  # an NB-IoT logger's usual interval
 _BURST = 30 * SECOND  # messages this close are one upload
+_LONGEST_SPELL = 15 * MINUTE  # of sending, for a device that sleeps between spells
 _GAPS = 5
+_LONG_GONE = 7 * DAY
 
 _STATE = np.dtype(
     [
@@ -23,6 +25,9 @@ _STATE = np.dtype(
         ("uploads", "i8"),
         ("gaps", "i8", _GAPS),
         ("silent", "?"),
+        ("previous", "i8"),  # the time of the reading that came last
+        ("woke", "i8"),  # when the present spell of sending began
+        ("sleep", "i8"),  # the pause before it, if the spell before was as short as a sleeping device's
     ],
     align=True,
 )
@@ -56,6 +61,13 @@ class Silence:
             changes.append(Change(row, "silence", "", False, time=int(received[row])))
         return changes
 
+    def expect(self, station: int, newest: int, now: int) -> None:
+        """Watch a station that is known from the store to have been sending."""
+        clock = self.clocks[station]
+        if not clock["uploads"] and now - newest < _LONG_GONE:
+            clock["time"], clock["uploads"], clock["stale_at"] = newest, 1, now + MISSED_UPLOADS * FIRST_GUESS
+            clock["received"] = clock["upload"] = now
+
     def overdue(self, stations: Ints, now: int) -> Ints:
         """The positions in `stations` of those that have gone silent, and not yet been called so."""
         clocks = self.clocks
@@ -81,19 +93,28 @@ def _hear(station: Ints, time: Ints, received: Ints, given: Ints, states: Record
         state = states[station[row]]
         if state.uploads == 0:
             state.time, state.received, state.upload, state.uploads = time[row], received[row], received[row], 1
-            patience = _patience(state.gaps, 0)
+            patience, state.woke = _patience(state.gaps, 0), received[row]
         else:
             patience = state.stale_at - state.received
             # Readings with no gap between them were only held up, perhaps because this pipeline was stopped.
             if not state.silent and received[row] > state.stale_at and time[row] - state.time > patience:
                 missed[row, 0], missed[row, 1], state.silent = state.stale_at, state.received, True
             ended[row], state.silent = state.silent, False
+            pause, moved = received[row] - state.received, abs(time[row] - state.previous)
+            if pause >= SHORTEST_SILENCE:
+                spell = state.received - state.woke
+                state.woke, state.sleep = received[row], pause if _BURST <= spell <= _LONGEST_SPELL else 0
             state.time, state.received = max(state.time, time[row]), max(state.received, received[row])
-            if state.received - state.upload >= _BURST:
+            # However long an upload takes, its readings come faster than they were taken.
+            uploading = pause < SHORTEST_SILENCE and (moved == 0 or moved > 2 * pause)
+            if state.received - state.upload >= _BURST and not uploading:
                 state.gaps[(state.uploads - 1) % _GAPS] = state.received - state.upload
                 patience = _patience(state.gaps, min(state.uploads, _GAPS))
+                if state.received - state.woke <= _LONGEST_SPELL:
+                    patience = max(patience, MISSED_UPLOADS * state.sleep)
                 state.upload = state.received
                 state.uploads += 1
+        state.previous = time[row]
         state.stale_at = state.received + (MISSED_UPLOADS * given[row] if given[row] else patience)
 
 

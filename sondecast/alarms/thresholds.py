@@ -9,7 +9,7 @@ import numpy as np
 from sondecast.alarms.latch import BEYOND, CALM, DEADBAND, GRAVE
 from sondecast.domain.arrays import compiled
 from sondecast.domain.limits import Limit
-from sondecast.domain.parameters import parameter
+from sondecast.domain.probes import measurand, probe
 
 DEADBAND_SHARE = 0.03
 # On these scales zero is arbitrary, so a share of the limit means nothing: (deadband, margin to a grave breach).
@@ -27,7 +27,8 @@ def thresholds_of(name: str, limit: Limit | None) -> tuple[float, ...]:
     def margins(edge: float, grave_share: float) -> tuple[float, float]:
         if limit is None or abs(edge) == inf:
             return 0, 0
-        deadband, grave = _INTERVAL_SCALES.get(name, (DEADBAND_SHARE * abs(edge), grave_share * abs(edge) or inf))
+        by_share = DEADBAND_SHARE * abs(edge), grave_share * abs(edge) or inf
+        deadband, grave = _INTERVAL_SCALES.get(measurand(name), by_share)
         return min(deadband, (high - low) / 10) if limit.deadband is None else limit.deadband, grave
 
     (low_band, low_grave), (high_band, high_grave) = margins(low, 0.5), margins(high, 1.0)
@@ -43,10 +44,10 @@ def zone_of(thresholds: Any, value: float) -> int:
     return CALM if thresholds.calm_low - slack <= value <= thresholds.calm_high + slack else DEADBAND
 
 
-def amount(name: str, value: float) -> str:
-    """A value with its unit, to four figures.
+def amount(name: str, value: float, figures: int = 4) -> str:
+    """A value with its unit.
 
     >>> amount("ec", 15230.4), amount("ph", 6.5)
     ('15230 µS/cm', '6.5')
     """
-    return f"{float(f'{value:.4g}'):g} {parameter(name).unit}".rstrip()
+    return f"{float(f'{value:.{figures}g}'):g} {probe(name).unit}".rstrip()

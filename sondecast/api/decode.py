@@ -1,13 +1,15 @@
 """What a payload yields."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sondecast.domain.readings import Readings
-from sondecast.ingest.clocks import SLACK
+from sondecast.ingest.clocks import AFTER_RESETS, SLACK
 from sondecast.ingest.decoder import Decoder
 from sondecast.ingest.formats import recognise
 from sondecast.ingest.messages import Decoded, Message
@@ -21,6 +23,7 @@ class Trial(NamedTuple):
     decoded: Decoded
     format: FormatName
     configured: bool
+    misdated: str = ""  # what the clock alarm would say
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -33,8 +36,8 @@ class Trial(NamedTuple):
         lines += dict.fromkeys(f"Kept: {notice.text}" for _, notice in decoded.notices)
         if decoded.counts["missing"]:
             lines.append(f"Missing values: {decoded.counts['missing']}.")
-        if any(reading.time > reading.received + SLACK for reading in decoded.readings):
-            lines.append("A time lies in the future, so a running pipeline would set that reading aside.")
+        if self.misdated:
+            lines.append(f"Kept: {self.misdated}.")
         return lines or ([] if decoded.readings else ["The message is understood, and is not a reading."])
 
 
@@ -68,7 +71,20 @@ def decode(
         decoder.decode(Message(birth_topic, birth, len(birth), now), earlier := Decoded())
         decoded.rejects += earlier.rejects
     decoder.decode(Message(topic, content, len(content), now), decoded)
-    return Trial(decoded, source.format, own is not None)
+    return Trial(decoded, source.format, own is not None, _correct_times(decoded))
+
+
+def _correct_times(decoded: Decoded) -> str:
+    """Move the readings of a wrong clock as the engine would for a new station, and say so."""
+    if all(AFTER_RESETS <= reading.time <= reading.received + SLACK for reading in decoded.readings):
+        return ""
+    from sondecast.domain.fleet import Fleet  # slow to load
+    from sondecast.engine.admission import Admission
+
+    fleet, batch = Fleet(), Readings.of(decoded.readings)
+    admitted = Admission(fleet, SLACK, Counter()).admit(batch, *fleet.locate(batch), np.zeros(len(batch), np.bool_))
+    decoded.readings = list(admitted.readings.rows())
+    return next((change.message for change in admitted.changes if change.active), "")
 
 
 def _source_for(topic: str, settings: IngestSettings) -> Decoding | None:

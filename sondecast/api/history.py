@@ -1,6 +1,7 @@
 """A site's past, straight into the store."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,17 +12,21 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from sondecast.domain.clock import DAY
 from sondecast.domain.errors import SondecastError
+from sondecast.domain.flags import FAIL
 from sondecast.domain.readings import Readings
 from sondecast.engine.engine import Engine
-from sondecast.engine.gridding import grid_means, last_windows
+from sondecast.engine.gridding import last_windows, step_means
 from sondecast.ingest.files import ReadOptions, read_table
 from sondecast.settings import Settings
+from sondecast.storage.overlap import find_overlap, only_new
 from sondecast.storage.queue import JOURNAL, DiskQueue
-from sondecast.storage.store import open_store
-from sondecast.stream.records import Arrival, Primer, Record, encode
+from sondecast.storage.store import Store, open_store
+from sondecast.stream.records import Introduction, Primer, Record, encode
 
 _ROWS_AT_A_TIME = 20_000
+_MOST_LINES = 100_000  # of a station's audit trail
 
 
 def import_history(
@@ -32,29 +37,52 @@ def import_history(
 ) -> dict[str, int]:
     """Store the readings with their flags and indices, and hand the stream their last weeks to forecast from.
 
-    The stream may be running or not. The past raises no alarms. Returns counts of readings, duplicates and rejects.
+    The stream may be running or not. The past raises no alarms, and a value that is stored already stands. Returns
+    counts: of the `readings` stored and those `rejected`, and of values that were `duplicates` or `conflicts`.
     """
     settings = settings or Settings()
     source = readings if isinstance(readings, pd.DataFrame) else Path(readings)
     table = read_table(source, options or ReadOptions()).frame.sort_values("time", kind="stable")
     forecaster, engine, now = settings.load_forecaster(), Engine(settings.engine, None), time.time_ns()
+    future = table["time"] > pd.Timestamp(now, tz="UTC") + settings.clock_tolerance
+    if future.all():
+        raise SondecastError("Every reading lies in the future. Check the file's zone and the order of its dates.")
+    table, counts, recent = table[~future], Counter(rejected=int(future.sum())), []
+    since = table.groupby("station")["time"].max().astype("datetime64[ns, UTC]").astype("int64")
+    since -= forecaster.step * forecaster.window
     with ExitStack() as stack:
         store = open_store(settings.influx, settings.data_dir)
         stack.callback(store.close)
         append = _log(settings, stack)
+        for station in set(store.stations()).intersection(since.index):
+            engine.recall_maintenance(station, store.transitions(station, 0, now + DAY, _MOST_LINES)[::-1])
         with tqdm(total=len(table), unit=" rows", disable=None if progress else True) as bar:
             for start in range(0, len(table), _ROWS_AT_A_TIME):
                 batch = Readings.from_frame(table.iloc[start : start + _ROWS_AT_A_TIME])
-                outputs = engine.step(replace(batch, received=np.minimum(batch.time, now)))
-                store.write([replace(outputs, transitions=[])])
+                usable = _store(engine, store, batch, counts)
+                wanted = usable.time > since[list(usable.stations)].to_numpy()[usable.station]
+                recent.append(usable.take(np.flatnonzero(wanted & (np.diff(usable.offsets) > 0))).to_frame())
                 bar.update(len(batch))
-        past = table[table["time"] <= pd.Timestamp(now, tz="UTC")]
-        if past.empty:
-            raise SondecastError("Every reading lies in the future. Check the file's zone and the order of its dates.")
-        for part in last_windows(past, forecaster.step, forecaster.window, 200):
-            append(Primer(Readings.from_frame(grid_means(part, forecaster.step, settings.engine)), now))
-            append(Arrival(Readings.from_frame(part.groupby("station").tail(1))))  # puts the station on the page
-    return {name: engine.counters[name] for name in ("readings", "duplicates", "rejected")}
+        for part in last_windows(pd.concat(recent, ignore_index=True), forecaster.step, forecaster.window, 200):
+            append(Primer(Readings.from_frame(step_means(part, forecaster.step)), now))
+            append(Introduction(Readings.from_frame(part.groupby("station").tail(1))))
+    counts["rejected"] += engine.counters["rejected"]
+    return {name: counts[name] for name in ("readings", "duplicates", "conflicts", "rejected")}
+
+
+def _store(engine: Engine, store: Store, batch: Readings, counts: Counter[str]) -> Readings:
+    """Judge the batch with the stored values in place of its own, and store what is new. Returns what is usable."""
+    overlap = find_overlap(store, batch, np.ones(len(batch.value), np.bool_))
+    conflicts = int(overlap.conflicts.sum())
+    counts.update(conflicts=conflicts, duplicates=int(overlap.repeats.sum()) - conflicts)
+    standing = replace(batch, value=np.where(overlap.repeats, overlap.value, batch.value)).keep(~overlap.failed)
+    outputs = replace(engine.step(standing), transitions=[])
+    new = only_new(
+        outputs, find_overlap(store, outputs.readings, np.full(len(outputs.flags), overlap.repeats.any())).repeats
+    )
+    store.write([new])
+    counts["readings"] += len(new.readings)
+    return outputs.readings.keep(outputs.flags != FAIL)
 
 
 def _log(settings: Settings, stack: ExitStack) -> Callable[[Record], None]:

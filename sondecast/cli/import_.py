@@ -30,3 +30,5 @@ def command(files: tuple[Path, ...], options: Any, **flags: Any) -> None:
     click.echo(
         "Stored {readings:,} readings; {duplicates:,} values were repeats, {rejected:,} rejected.".format(**counts)
     )
+    if counts["conflicts"]:
+        click.echo(f"{counts['conflicts']:,} values differ from those already stored for their times, which stand.")

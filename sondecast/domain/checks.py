@@ -15,8 +15,8 @@ from sondecast.domain.flags import FAIL, GOOD, SUSPECT
 from sondecast.domain.fleet import Fleet
 from sondecast.domain.samples import Samples
 
-PASSED, RANGE, ERROR_CODE, DROPOUT, SPIKE, RATE, FLAT, ERRATIC = range(8)
-REASON_NAMES = ("", "range", "error code", "dropout", "spike", "rate of change", "flat line", "erratic")
+PASSED, RANGE, ERROR_CODE, DROPOUT, SPIKE, RATE, FLAT, ERRATIC, ZERO, UNIT = range(10)
+REASONS = UNIT + 1
 
 SLOW = 30 * MINUTE  # samples this far apart are too few to wait for a third
 _MEMORY = 500  # samples over which a series' usual step is learned
@@ -27,6 +27,8 @@ _FLAT_TIME, _FLAT_REPEATS = 5 * HOUR, 3
 _FLAT_MEMORY = 30 * DAY
 _SURELY_IN_AIR = 6 * HOUR  # then the water may simply be that pure, so its values are used again
 _LONGEST_IN_AIR = 7 * DAY  # and then the probe is no longer doubted
+_MOST_OXYGEN, _MOST_PER_CENT = 25.0, 250.0  # in mg/L, and as saturation, in any ordinary water
+_LONGEST_UNIT_DOUBT = 7 * DAY  # after the last value that could only be per cent
 
 _SERIES = np.dtype(
     [
@@ -43,6 +45,9 @@ _SERIES = np.dtype(
         ("zeros", "i4"),  # length of a run of zeros that began with a jump
         ("doubt", "i4"),  # samples to come in which a jump is taken for more of the last fault
         ("jumped", "?"),
+        ("per_cents", "i4"),  # samples of oxygen that looked like saturation, since the unit was last settled
+        ("per_cent_at", "i8"),
+        ("sent", "f8"),  # the last value, believed or not
     ],
     align=True,
 )
@@ -59,7 +64,7 @@ class Checks:
         fleet.declare_rules("checks", BOUNDS, lambda name, _: bounds_of(name))
 
     def flag(self, samples: Samples) -> tuple[Ints, Ints]:
-        """Each sample's QARTOD flag, and the check behind it as an index into `REASON_NAMES`."""
+        """Each sample's QARTOD flag, and the check behind it such as `RANGE`."""
         fleet = self._fleet
         flags, reasons = np.empty((2, len(samples.value)), np.uint8)
         _flag(
@@ -67,11 +72,16 @@ class Checks:
         )
         return flags, reasons
 
+    def settle_units(self, series: list[int]) -> None:
+        """Someone has seen to these probes, so their values are believed again."""
+        self._fleet.series_state["checks"]["per_cents"][series] = 0
+
     def flag_late(self, series: Ints, value: Floats) -> Ints:
         """Flags for samples that come out of order, from the checks that need no history."""
         bounds = self._fleet.rules["checks"][series]
         failed = (value < bounds["fail_below"]) | (value > bounds["ceiling"]) | (bounds["never_zero"] & (value == 0))
         failed |= (value == bounds["own_code"]) | np.isin(np.where(failed, 0, value).astype(np.float32), ERROR_CODES)
+        failed |= self._fleet.series_state["checks"]["per_cents"][series] > 0
         return np.select([failed, value < bounds["floor"]], [FAIL, SUSPECT], GOOD).astype(np.uint8)
 
 
@@ -79,13 +89,16 @@ class Checks:
 def _flag(samples: Samples, rules: Records, states: Records, stations: Records, flags: Ints, reasons: Ints) -> None:
     for row in range(len(samples.time)):
         time, station = samples.time[row], stations[samples.station[row]]
+        sonde_dead = time < station.dead_until
+        for i in range(samples.offsets[row], samples.offsets[row + 1]):
+            sonde_dead |= samples.value[i] == 0 and rules[samples.series[i]].never_zero
         for i in range(samples.offsets[row], samples.offsets[row + 1]):
             bounds, state, value = rules[samples.series[i]], states[samples.series[i]], samples.value[i]
-            flag, reason = FAIL, _fault(bounds, state, station, time, value)
+            flag, reason = FAIL, _fault(bounds, state, station, time, value, sonde_dead)
             if reason == PASSED:
                 flag, reason = _follow(bounds, state, time, value)
                 state.doubt = max(state.doubt - 1, 0)
-            elif reason != DROPOUT:
+            elif reason not in (DROPOUT, ZERO):
                 state.doubt = _DOUBTED
             elif value > 0 and time - state.time > _SURELY_IN_AIR:
                 flag = SUSPECT
@@ -93,13 +106,15 @@ def _flag(samples: Samples, rules: Records, states: Records, stations: Records, 
 
 
 @compiled
-def _fault(bounds: Any, state: Any, station: Any, time: int, value: float) -> int:
+def _fault(bounds: Any, state: Any, station: Any, time: int, value: float, sonde_dead: bool) -> int:
     """Why the value cannot be a measurement, if it cannot."""
     # An estuary's conductance does pass through 7999, but does not stay there.
     if state.doubt or not 0 < abs(value - state.value) < 0.1 * abs(value):
         for code in ERROR_CODES:
             if np.float32(value) == code or value == bounds.own_code:
                 return ERROR_CODE
+    if bounds.also_per_cent and _is_per_cent(bounds, state, time, value):
+        return UNIT
     if value < bounds.fail_below or value > bounds.ceiling:
         return RANGE
     in_air = value < bounds.dry and state.value > 10 * bounds.dry and time - state.time < _LONGEST_IN_AIR
@@ -113,8 +128,24 @@ def _fault(bounds: Any, state: Any, station: Any, time: int, value: float) -> in
     if state.zeros or (state.seen >= _WARM_UP and abs(state.value) > _RATE * (state.step + bounds.resolution)):
         state.zeros += 1
     # Oxygen and chlorine can truly vanish, so their zeros are soon believed, unless the whole sonde is reading zero.
-    sonde_dead = time < station.dead_until
-    return DROPOUT if state.zeros and (state.zeros <= _DOUBTED or sonde_dead) else PASSED
+    if state.zeros and sonde_dead:
+        return DROPOUT
+    return ZERO if 0 < state.zeros <= _DOUBTED and time - state.time < state.zeros * SLOW else PASSED
+
+
+@compiled
+def _is_per_cent(bounds: Any, state: Any, time: int, value: float) -> bool:
+    """Oxygen that has looked like per cent saturation stays in doubt when it falls to what could be mg/L."""
+    if not 0 <= value <= _MOST_PER_CENT:
+        return False
+    if value > (bounds.ceiling if state.seen and not state.per_cents else _MOST_OXYGEN):
+        state.per_cents, state.per_cent_at = min(state.per_cents + 1, _WARM_UP), time
+    elif state.per_cents:
+        jumped_back = state.seen and abs(value - state.value) < state.value / 2 and state.sent > 2.5 * value
+        if state.per_cents < 2 or jumped_back or time - state.per_cent_at > _LONGEST_UNIT_DOUBT:
+            state.per_cents = 0
+    state.sent = value
+    return state.per_cents > 0
 
 
 @compiled

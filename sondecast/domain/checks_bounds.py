@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sondecast.domain.parameters import parameter
+from sondecast.domain.probes import measurand, probe
 
 # Rows of nines, Campbell's overflow values, and 16-bit registers at their ends, bare or scaled.
 # They are matched as float32, which is how many files hold them.
@@ -31,6 +31,7 @@ BOUNDS = np.dtype(
         ("own_code", "f8"),
         ("dry", "f8"),  # a conductivity cell in air reads less than this
         ("never_zero", "?"),
+        ("also_per_cent", "?"),  # devices send it under one name in two units
     ],
     align=True,
 )
@@ -39,7 +40,7 @@ BOUNDS = np.dtype(
 @lru_cache(maxsize=1 << 12)
 def bounds_of(name: str) -> tuple[Any, ...]:
     """A row of `BOUNDS`."""
-    known = parameter(name)
+    known, name = probe(name), measurand(name)
     drift = _ZERO_DRIFT.get(name, 90 * known.resolution) if known.floor == 0 else 0.0
     return (
         known.floor,
@@ -50,4 +51,5 @@ def bounds_of(name: str) -> tuple[Any, ...]:
         _OWN_CODES.get(name, np.nan),
         15.0 if name == "ec" else -np.inf,
         name in _NEVER_ZERO,
+        name == "do",
     )

@@ -25,3 +25,10 @@ def to_datetime(time: int) -> datetime:
 def iso(time: int) -> str:
     """RFC 3339 to the second, such as `2026-03-10T08:00:00Z`."""
     return to_datetime(time).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+# Where unset clocks start (Unix, GPS and FAT, real-time clock chips), and for how long after that a time is suspect.
+RESET_SPANS = [
+    (from_datetime(datetime(year, 1, 1, tzinfo=UTC)) - DAY, from_datetime(datetime(year, 1, 1, tzinfo=UTC)) + span)
+    for year, span in ((1970, 365 * DAY), (1980, 60 * DAY), (2000, 60 * DAY))
+]

@@ -24,7 +24,7 @@ class Fleet:
     """
 
     def __init__(self, site_of: Callable[[str], Site] = lambda _: Site(), most_stations: int = MOST_STATIONS) -> None:
-        self._site_of = site_of
+        self.site_of = site_of
         self.most_stations = most_stations
         self.slots: dict[str, int] = {}
         self.names: list[str] = []  # by station
@@ -32,7 +32,8 @@ class Fleet:
         self.series_of: list[dict[str, int]] = []  # by station
         self.parameters: list[str] = []  # every distinct name
         self._codes: dict[str, int] = {}
-        self.series_count = 0
+        self._series_count = 0
+        self._spare: list[int] = []  # rows of removed series
         self.series_station: Ints = np.zeros(0, np.int64)
         self.series_parameter: Ints = np.zeros(0, np.int64)  # index into `parameters`
         self.members: Ints = np.zeros((0, MOST_PARAMETERS), np.int32)  # a station's series, then -1
@@ -75,7 +76,7 @@ class Fleet:
                 _grow_all(self.station_state)
             self.slots[name] = slot
             self.names.append(name)
-            self.sites.append(self._site_of(name))
+            self.sites.append(self.site_of(name))
             self.series_of.append({})
         return slot
 
@@ -86,7 +87,7 @@ class Fleet:
         if series is None:
             if len(own) == MOST_PARAMETERS:
                 return -1
-            series = self.series_count
+            series = self._spare.pop() if self._spare else self._series_count
             if series == len(self.series_station):
                 self.series_station, self.series_parameter = _grown(self.series_station), _grown(self.series_parameter)
                 _grow_all(self.series_state)
@@ -94,12 +95,28 @@ class Fleet:
             if parameter not in self._codes:
                 self._codes[parameter] = len(self.parameters)
                 self.parameters.append(parameter)
-            self.series_count += 1
+            self._series_count = max(self._series_count, series + 1)
             self.series_station[series], self.series_parameter[series] = station, self._codes[parameter]
             self.members[station, len(own)] = own[parameter] = series
-            for name, make in self._rule_makers.items():
-                self.rules[name][series] = make(parameter, self.sites[station])
+            self._make_rules(series, parameter, self.sites[station])
         return series
+
+    def remove(self, station: int, parameter: str) -> None:
+        """Give up a series, and its state."""
+        own = self.series_of[station]
+        self._spare.append(series := own.pop(parameter))
+        self.members[station, : len(own) + 1] = [*own.values(), -1]
+        _zero(self.series_state, [series])
+
+    def settle(self, station: int) -> None:
+        """Take the station's site anew from `site_of`."""
+        site = self.sites[station] = self.site_of(self.names[station])
+        for parameter, series in self.series_of[station].items():
+            self._make_rules(series, parameter, site)
+
+    def _make_rules(self, series: int, parameter: str, site: Site) -> None:
+        for name, make in self._rule_makers.items():
+            self.rules[name][series] = make(parameter, site)
 
     def locate(self, readings: Readings) -> tuple[Ints, Ints]:
         """Each row's station and each sample's series, -1 where a limit on their number refuses them."""
@@ -131,6 +148,7 @@ class Fleet:
         station = self.station(name)
         if station >= 0:
             self.clear(station)
+            self.settle(station)
             series = [self.series(station, parameter) for parameter in dumped["parameters"]]
             _put_rows(self.station_state, [station], dumped["station"])
             _put_rows(self.series_state, series, dumped["series"])
@@ -138,9 +156,9 @@ class Fleet:
 
     def clear(self, station: int) -> None:
         """Back to "nothing seen yet"."""
-        for states, rows in ((self.station_state, [station]), (self.series_state, [*self.series_of[station].values()])):
-            for state in states.values():
-                state[rows] = np.zeros((), state.dtype)
+        _zero(self.station_state, [station])
+        for parameter in list(self.series_of[station]):
+            self.remove(station, parameter)
 
 
 @compiled
@@ -157,6 +175,11 @@ def _grown(array: np.ndarray) -> np.ndarray:
     grown = np.zeros((max(16, 2 * len(array)), *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+def _zero(states: Mapping[str, Records], rows: list[int]) -> None:
+    for state in states.values():
+        _raw(state)[rows] = 0
 
 
 def _grow_all(arrays: dict[str, Records]) -> None:
@@ -185,6 +208,15 @@ def _dtype(layout: str) -> np.dtype[Any]:
     return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": itemsize})
 
 
+def block_of(records: Records) -> tuple[str, bytes]:
+    """One part's state as a dump holds it."""
+    return _layout(records.dtype), records.tobytes()
+
+
+def records_of(block: tuple[str, bytes]) -> Records:
+    return np.frombuffer(block[1], _dtype(block[0]))
+
+
 def _rows(states: Mapping[str, Records], rows: list[int]) -> dict[str, tuple[str, bytes]]:
     return {name: (_layout(state.dtype), _raw(state)[rows].tobytes()) for name, state in states.items()}
 
@@ -195,7 +227,7 @@ def _put_rows(states: Mapping[str, Records], rows: list[int], dumped: Mapping[st
         if layout == _layout(state.dtype):
             _raw(state)[rows] = np.frombuffer(content, np.uint8).reshape(len(rows), state.itemsize)
             continue
-        stored = np.frombuffer(content, _dtype(layout))
+        stored = records_of(dumped[name])
         for field in set(stored.dtype.names or ()) & set(state.dtype.names or ()):
             if stored.dtype[field].shape == state.dtype[field].shape:
                 state[field][rows] = stored[field]

@@ -21,6 +21,13 @@ class Limit(Section):
             raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
         return self
 
+    def converted(self, scale: float, offset: float = 0.0) -> "Limit":
+        """For a series whose `value * scale + offset` is in this limit's unit."""
+        low, high = (
+            None if edge is None else float(f"{(edge - offset) / scale:.4g}") for edge in (self.low, self.high)
+        )
+        return Limit(low=low, high=high, deadband=None if self.deadband is None else self.deadband / scale)
+
 
 PROFILES: Mapping[str, Mapping[str, Limit]] = {
     "surface": {

@@ -1,34 +1,73 @@
-"""MessagePack with NumPy arrays: the bytes of every journal, spool, snapshot and Kafka record."""
+"""MessagePack with NumPy arrays: the bytes of every journal, spool, snapshot and Kafka record.
+
+A packet is `(version, CRC-32 + content)`. Those of version 1 are `(1, content)`, with no checksum.
+"""
 
 import dataclasses
-from typing import Any
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import msgpack
 import numpy as np
 import pyarrow as pa
 
-from sondecast.domain.errors import SondecastError
+from sondecast.domain.errors import Damaged, SondecastError
 
 _ARRAY, _COMPRESSED = 1, 2
 
 
+class Packet(NamedTuple):
+    version: int
+    content: Any
+
+
 def pack(version: int, content: Any, compress: bool = False) -> bytes:
+    body = msgpack.packb(content, default=_pack_array)
     if compress:
-        plain = msgpack.packb(content, default=_pack_array)
-        content = msgpack.ExtType(_COMPRESSED, msgpack.packb((len(plain), pa.compress(plain, "lz4", asbytes=True))))
-    return msgpack.packb((version, content), default=_pack_array)
+        squeezed = msgpack.packb((len(body), pa.compress(body, "lz4", asbytes=True)))
+        body = msgpack.packb(msgpack.ExtType(_COMPRESSED, squeezed))
+    return msgpack.packb((version, _checksum(version, body) + body))
 
 
-def unpack(version: int, data: bytes) -> Any:
-    stored, content = msgpack.unpackb(data, ext_hook=_unpack_extension, use_list=False)
-    if stored > version:
-        raise SondecastError(f"This data has format {stored}, and this sondecast reads {version}. Upgrade sondecast.")
-    return content
+def unpack(newest: int, data: bytes) -> Packet:
+    """Raises `Damaged`, or asks for an upgrade if the packet is sound and of a version after `newest`."""
+    with reading_stored():
+        version, content = _load(data)
+        if isinstance(content, bytes):
+            if content[:4] != _checksum(version, content[4:]):
+                raise Damaged("its checksum is wrong")
+            content = _load(content[4:])
+        elif version != 1:
+            raise Damaged("it has no checksum")
+    if version > newest:
+        raise SondecastError(f"This data has format {version}, and this sondecast reads {newest}. Upgrade sondecast.")
+    return Packet(version, content)
+
+
+@contextmanager
+def reading_stored() -> Iterator[None]:
+    """Whatever goes wrong in making sense of stored bytes is `Damaged`."""
+    try:
+        yield
+    except SondecastError:
+        raise
+    except Exception as error:  # without a checksum, damage can surface as any error at all
+        raise Damaged(f"it cannot be read ({error!r})"[:200]) from error
 
 
 def fields_of(instance: Any) -> dict[str, Any]:
     """A dataclass's fields by name, uncopied. A later release can then add a field that has a default."""
     return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
+
+
+def _checksum(version: int, body: bytes) -> bytes:
+    return zlib.crc32(body, version).to_bytes(4, "big")
+
+
+def _load(data: bytes) -> Any:
+    return msgpack.unpackb(data, ext_hook=_unpack_extension, use_list=False)
 
 
 def _pack_array(value: np.ndarray | np.generic) -> Any:
@@ -40,6 +79,6 @@ def _pack_array(value: np.ndarray | np.generic) -> Any:
 def _unpack_extension(code: int, data: bytes) -> Any:
     if code == _COMPRESSED:
         size, squeezed = msgpack.unpackb(data)
-        return msgpack.unpackb(pa.decompress(squeezed, size, "lz4"), ext_hook=_unpack_extension, use_list=False)
+        return _load(pa.decompress(squeezed, size, "lz4"))
     dtype, shape, content = msgpack.unpackb(data)
     return np.frombuffer(bytearray(content), dtype).reshape(shape)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -104,6 +104,12 @@ class Readings:
         if not sound:
             raise ValueError("the arrays of a batch of readings do not fit together")
         return self
+
+    def rows(self) -> Iterator[Reading]:
+        for row, (start, end) in enumerate(pairwise(self.offsets.tolist())):
+            names = (self.parameters[code] for code in self.parameter[start:end])
+            values = dict(zip(names, self.value[start:end].tolist(), strict=True))
+            yield Reading(self.stations[self.station[row]], int(self.time[row]), int(self.received[row]), values)
 
     def to_frame(self) -> pd.DataFrame:
         table = pd.DataFrame(self.spread(self.value, np.nan), columns=list(self.parameters))

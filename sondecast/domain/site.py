@@ -14,7 +14,11 @@ from sondecast.domain.indices.settings import carried_name
 from sondecast.domain.limits import PROFILES, Limit
 from sondecast.domain.names import ESTIMATE_SUFFIX, MAIN_INDEX
 from sondecast.domain.parameters import PARAMETERS
+from sondecast.domain.probes import is_numbered, measured_by
+from sondecast.domain.replays import REPLAY_PREFIX
 from sondecast.domain.section import Section
+
+_OXYGEN_PER_CENT = 1 / 11  # mg/L for each per cent of saturation, in fresh water at 20 °C
 
 
 class Site(Section):
@@ -35,13 +39,13 @@ class Site(Section):
     def _carried_names(cls, limits: dict[str, Limit]) -> dict[str, Limit]:
         """A limit on `pH` must judge the readings, which are carried as `ph`."""
         try:
-            carried = {carried_name(name): limit for name, limit in limits.items()}
+            carried = {carried_name(name): limits[name] for name in sorted(limits, key=is_numbered, reverse=True)}
         except SondecastError as error:
             raise ValueError(str(error)) from None
         for name in carried.keys() - PARAMETERS.keys():
             if close := get_close_matches(name.lower(), PARAMETERS, 1, 0.88):
                 raise ValueError(f"there is no parameter {name!r}. Did you mean {close[0]!r}?")
-        return carried
+        return carried | {name: limit for name, limit in limits.items() if is_numbered(name)}
 
     @model_validator(mode="after")
     def _indices_possible(self) -> Self:
@@ -54,8 +58,18 @@ class Site(Section):
 
     @cached_property
     def effective_limits(self) -> Mapping[str, Limit]:
+        """Without those of second probes, which are no further inputs of an index."""
         merged = {**PROFILES[self.profile], **self.limits}
-        return {name: limit for name, limit in merged.items() if (limit.low, limit.high) != (None, None)}
+        return {name: limit for name, limit in merged.items() if _has_side(limit) and not is_numbered(name)}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.model_dump_json()
+
+    @property
+    def saturation_stands_in(self) -> bool:
+        """Whether `do_sat` borrows the limit of `do`, for as long as the station does not report `do` itself."""
+        return "do_sat" not in self.limits and "do" in self.effective_limits
 
     @cached_property
     def indices(self) -> tuple[Index, ...]:
@@ -74,10 +88,35 @@ class Site(Section):
         return self.index_named(estimated) if estimated != name and estimated in NAMES else None
 
     def limit_of(self, name: str) -> Limit | None:
-        """The limit of a parameter, of the main index or of an estimate."""
+        """The limit of a probe, of the main index or of an estimate."""
         index = self.index_forecast_as(name)
         if index is None:
-            return self.effective_limits.get(name)
+            return self._limit_of_probe(name)
         if index.alarm_at is None:
             return None
         return Limit(low=index.alarm_at) if index.higher_is_better else Limit(high=index.alarm_at)
+
+    def _limit_of_probe(self, name: str) -> Limit | None:
+        if name in self.limits:
+            return self.limits[name] if _has_side(self.limits[name]) else None
+        if name == "do_sat" and self.saturation_stands_in:
+            return self.effective_limits["do"].converted(_OXYGEN_PER_CENT)
+        found = measured_by(name)
+        if found.name == name or not found.known:
+            return self.effective_limits.get(name)
+        limit = self._limit_of_probe(found.name)
+        return limit if limit is None or (found.scale, found.offset) == (1, 0) else limit.converted(*found[1:3])
+
+
+class Sites(Section):
+    """Every station's settings."""
+
+    defaults: Site = Site()
+    stations: dict[str, Site] = Field(default_factory=dict)
+
+    def site_of(self, station: str) -> Site:
+        return self.stations.get(station) or self.stations.get(station.removeprefix(REPLAY_PREFIX), self.defaults)
+
+
+def _has_side(limit: Limit) -> bool:
+    return (limit.low, limit.high) != (None, None)

@@ -33,6 +33,7 @@ class IndexStatus:
     worst: str = ""
     inputs: tuple[str, ...] = ()
     beyond: tuple[str, ...] = ()  # inputs that are bad on their own, however good the average
+    missing: tuple[str, ...] = ()  # inputs that it had and has lost, so that it may look better than it is
     reason: str = ""  # why there is no value
     estimate: bool = False  # from a lab model, not from the formula
     low: float | None = None  # an estimate's 80 % interval

@@ -9,35 +9,40 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sondecast.alarms import reasons
+from sondecast.alarms.annunciator import Annunciator
 from sondecast.alarms.breach import BreachAlarms
 from sondecast.alarms.lifecycle import LifeCycle
-from sondecast.alarms.records import Change, Command
+from sondecast.alarms.records import Change, Command, Transition
 from sondecast.alarms.silence import Silence
 from sondecast.alarms.watch import Watch
 from sondecast.domain.arrays import Ints
 from sondecast.domain.checks import Checks
 from sondecast.domain.clock import HOUR, nanoseconds
-from sondecast.domain.flags import FAIL
+from sondecast.domain.errors import Damaged
+from sondecast.domain.flags import FAIL, SUSPECT
 from sondecast.domain.fleet import Fleet
-from sondecast.domain.packing import pack, unpack
 from sondecast.domain.readings import Readings
-from sondecast.domain.samples import Samples
-from sondecast.engine.admission import FRESH, Admission, only
-from sondecast.engine.board import ParameterStatus, StationForecast, StationStatus
+from sondecast.domain.samples import Samples, only
+from sondecast.engine import snapshot
+from sondecast.engine.admission import CONFLICT, FRESH, LATE, Admission, Admitted
+from sondecast.engine.board import StationForecast, StationStatus
 from sondecast.engine.calibration import declare_bounds
+from sondecast.engine.crowding import Crowding
 from sondecast.engine.forecasting import Forecasting
-from sondecast.engine.gauges import Gauges
-from sondecast.engine.grid import CHUNK, Closed, Grid
+from sondecast.engine.grid import Closed, Grid
 from sondecast.engine.indexing import Indexing
 from sondecast.engine.outputs import Outputs
+from sondecast.engine.review import Review
 from sondecast.engine.settings import EngineSettings
+from sondecast.engine.status import in_alarm, status_of
+from sondecast.engine.waiting import Waiting
 from sondecast.forecaster.windows import NO_RECENT_DATA, REFUSALS
 
 if TYPE_CHECKING:
     from sondecast.forecaster.model import Forecaster
     from sondecast.lab.model import LabModel
 
-SNAPSHOT_FORMAT = 1
 _PLAIN_GRID = (HOUR, 672)  # without a forecaster, windowed indices still need one
 
 
@@ -55,29 +60,38 @@ class Engine:
         lab_model: LabModel | None = None,
         patience: int = 0,
     ) -> None:
+        self.settings = settings
         self.counters: Counter[str] = Counter()
         self.fleet = fleet = Fleet(settings.site_of, settings.most_stations)
         declare_bounds(fleet)
         fleet.declare_station_state("priming", np.dtype([("needed", "?")]))
-        self._admission = Admission(fleet, nanoseconds(settings.clock_tolerance), self.counters)
+        self.admission = Admission(fleet, nanoseconds(settings.clock_tolerance), self.counters)
         self._checks, self._watch, self._silence = Checks(fleet), Watch(fleet), Silence(fleet)
-        self._gauges = Gauges(fleet, settings, lab_model)
-        self._indexing = Indexing(fleet, self._gauges)
-        self._breaches = BreachAlarms(fleet)
+        self._indexing, self._breaches = Indexing(fleet, lab_model), BreachAlarms(fleet)
+        for site in settings.sites:  # an index that cannot be built stops the start
+            self._indexing.gauges.of(site)
+        self._crowding, self._alarms = Crowding(fleet, self._indexing.latest), Annunciator(fleet)
+        self._review = Review(fleet, self._alarms, self._watch.limits, self._indexing, self._breaches)
         self.grid = Grid(fleet, *((forecaster.step, forecaster.window) if forecaster else _PLAIN_GRID))
-        self.forecasting = forecaster and Forecasting(fleet, forecaster, self._gauges, self._breaches, self.counters)
-        self._cycles: dict[int, LifeCycle] = {}
-        self._patience = patience
-        self._waiting: deque[Closed] = deque()
-        self.waiting = 0  # series whose step has closed, and whose forecast is still to be made
+        self.forecasting = self._forecasting_with(forecaster) if forecaster else None
+        self._patience, self._waiting = patience, Waiting()
+
+    @property
+    def waiting(self) -> int:
+        """Series whose step has closed, and whose forecast is still to be made."""
+        return self._waiting.series
 
     def step(self, readings: Readings, now: int | None = None) -> Outputs:
         """Take in a batch, in arrival order. With `now`, the clock then moves on for every station, as in `tick`."""
-        readings, samples, verdict, rejects = self._admission.admit(readings)
-        outputs = Outputs(readings, np.zeros(len(verdict), np.uint8), rejects=rejects)
-        self.counters.update(readings=len(readings), rejected=len(rejects))
-        if len(readings):
-            self._judge(samples, verdict, outputs)
+        parts, start = [], 0
+        station, series = self.fleet.locate(readings)
+        while (row := self._crowding.first_row(readings, station, series, start)) is not None:
+            head = readings.take(np.arange(row))
+            parts.append(self._take(head, station[:row], series[: len(head.value)]))
+            readings, start = readings.take(np.arange(row, len(readings))), 1
+            self._make_room(readings, int(station[row]), parts[-1])
+            station, series = self.fleet.locate(readings)
+        outputs = Outputs.concat([*parts, self._take(readings, station, series)])
         if now is not None:
             self._tick(self._due(now, True), now, outputs)
         return outputs
@@ -94,28 +108,67 @@ class Engine:
 
     def command(self, command: Command) -> Outputs:
         outputs = Outputs.empty()
-        for station in self._slots([command.station]).tolist():
+        if (station := self.fleet.station(command.station)) >= 0:
             # The operator saw this station's alarms as of now, so a replay of the log must have raised them too.
-            if any(station in closed.station for closed in self._waiting):
+            if self._waiting.holds(station):
                 self._issue(0, outputs)
-            outputs.transitions += self._cycle(station).command(command)
+            outputs.transitions += self._alarms.command(station, command)
+            if command.action == "start_maintenance":
+                self._checks.settle_units(list(self.fleet.series_of[station].values()))
+        return outputs
+
+    def reconfigure(self, stations: Iterable[str], now: int) -> Outputs:
+        """From here on, judge these stations by what `fleet.site_of` gives. What that no longer calls for clears."""
+        outputs = self.catch_up(everything=True)
+        for station in self._slots(stations).tolist():
+            outputs.transitions += self._review.settle(station, now)
         return outputs
 
     def prime(self, means: Readings, now: int) -> Outputs:
-        """Fill the grid from past step means, without alarms on them, and forecast from each station's last.
-
-        If that step ends after `now`, it stays open for live readings, and is forecast from again when it closes.
-        """
-        outputs = Outputs.empty()
-        station, series = self.fleet.locate(means)
-        rows = np.flatnonzero((station >= 0) & (self.fleet.members[station, 0] >= 0)) if len(means) else station
-        means = means.keep(series >= 0).take(rows)
-        self.grid.fill(Samples(station[rows], means.time, means.offsets, series[series >= 0], means.value))
-        stations = np.unique(station[rows])
+        """Fill the grid from past step means, and forecast from them where there is no later forecast. No alarms."""
+        outputs = self.catch_up(everything=True)
+        samples = self._samples(means)
+        stations, grid = np.unique(samples.station), self.grid
+        before = grid.clocks[stations]
+        grid.fill(samples)
+        self._watch.excursions.learn(samples)
         self.fleet.station_state["priming"]["needed"][stations] = False
-        clocks = self.grid.clocks[stations]
-        self._queue(self.grid.close(stations, now), outputs)
-        self.grid.clocks["open"][stations] = clocks["open"] & (clocks["newest"] * self.grid.step > now)
+        after = grid.clocks[stations]
+        advanced = ~before["started"] | (after["newest"] > before["newest"])
+        grid.clocks["open"][stations[advanced]] = after["newest"][advanced] * grid.step > now
+        for station, is_newer in zip(stations.tolist(), advanced.tolist(), strict=True):
+            if is_newer or not (self.forecasting and self.forecasting.latest(station).parameters):
+                closed = self._measured(grid.peek(station))
+                self._indexing.on_close(closed, grid.step, outputs.indices, judged=False)
+                if self.forecasting:
+                    self._waiting.put(closed)
+        self._issue(0, outputs, judged=False)
+        return outputs
+
+    def introduce(self, newest: Readings) -> None:
+        """Show each station's newest row of those that are in the store, unless a later one has come. No alarms."""
+        samples = self._samples(newest)
+        self.admission.note_stored(samples.station, samples.time)
+        shown = self._silence.clocks[samples.station]
+        is_news = np.repeat((shown["uploads"] == 0) | (samples.time > shown["time"]), np.diff(samples.offsets))
+        latest = self._indexing.latest.values[samples.series]
+        is_news &= (latest["flag"] == 0) | (np.repeat(samples.time, np.diff(samples.offsets)) > latest["time"])
+        if is_news.any():
+            flags = self._checks.flag_late(samples.series, samples.value)
+            self._indexing.on_readings(samples, flags, is_news, is_news, [], judged=False)
+
+    def recall_maintenance(self, name: str, trail: Sequence[Transition]) -> None:
+        """Take the station's spans of maintenance from its audit trail."""
+        if (station := self.fleet.station(name)) >= 0:
+            self._alarms.recall_maintenance(station, trail)
+
+    def reinstate(self, name: str, trail: Sequence[Transition], newest: int | None, now: int) -> Outputs:
+        """For a station whose state was lost: take its open alarms from the audit trail, and say that this happened."""
+        outputs = self.catch_up(everything=True)
+        if (station := self.fleet.station(name)) >= 0:
+            outputs.transitions += self._review.reinstate(station, trail, now)
+            if newest is not None:
+                self._silence.expect(station, newest, now)
         return outputs
 
     def catch_up(self, everything: bool = False) -> Outputs:
@@ -128,47 +181,28 @@ class Engine:
         """Change the model, when nothing is waiting. With another grid, every station is `unprimed` again."""
         fleet, before = self.fleet, self.forecasting
         if (forecaster.step, forecaster.window) != (self.grid.step, self.grid.window):
+            started = self.grid.clocks["started"]
             self.grid.discard()
             self.grid = Grid(fleet, forecaster.step, forecaster.window)
-            fleet.station_state["priming"]["needed"] = self._silence.clocks["uploads"] > 0
+            fleet.station_state["priming"]["needed"] |= started
         if before and (before.forecaster.step, before.forecaster.horizon) == (forecaster.step, forecaster.horizon):
             before.forecaster = forecaster
             return
         if before:
             before.discard()
-        self.forecasting = Forecasting(fleet, forecaster, self._gauges, self._breaches, self.counters)
+        self.forecasting = self._forecasting_with(forecaster)
 
     def unprimed(self) -> dict[str, int]:
         """The stations whose past went with another model's grid, each with the time of its newest reading."""
-        lost = np.flatnonzero(self.fleet.station_state["priming"]["needed"])
-        return {self.fleet.names[station]: int(self._silence.clocks["time"][station]) for station in lost.tolist()}
+        lost = (self.fleet.names[station] for station in np.flatnonzero(self.fleet.station_state["priming"]["needed"]))
+        return {name: status.time for name in lost if (status := self.status(name))}
 
     def status(self, name: str) -> StationStatus | None:
-        """None until the station has been heard."""
-        fleet, station = self.fleet, self.fleet.slots.get(name)
-        if station is None or not (clock := self._silence.clocks[station])["uploads"]:
+        """None while nothing is known of the station."""
+        if (station := self.fleet.slots.get(name)) is None:
             return None
-        latest, site = self._indexing.latest.values, fleet.sites[station]
-        own = {parameter: series for parameter, series in fleet.series_of[station].items() if latest["flag"][series]}
-        rows = list(own.values())
-        standing = self.forecasting.standing(rows) if self.forecasting else [("", None, None)] * len(rows)
-        parameters = []
-        for parameter, (time, value, _, _, flag), scores in zip(own, latest[rows].tolist(), standing, strict=True):
-            limit = site.effective_limits.get(parameter)
-            low, high = (limit.low, limit.high) if limit else (None, None)
-            parameters.append(ParameterStatus(parameter, time, value, flag, low, high, *scores))
-        cycle = self._cycles.get(station) or LifeCycle(name)
-        return StationStatus(
-            station=name,
-            time=int(clock["time"]),
-            received=int(clock["received"]),
-            stale_at=int(clock["stale_at"]),
-            profile=site.profile,
-            parameters=tuple(parameters),
-            indices=self._indexing.status(station),
-            alarms=tuple(cycle.alarms.values()),
-            maintenance_until=cycle.maintenance_until,
-        )
+        parts = self._silence, self._watch.limits, self._indexing, self.forecasting
+        return status_of(self.fleet, station, self._cycle(station), *parts)
 
     def forecast(self, name: str) -> StationForecast | None:
         station = self.fleet.slots.get(name)
@@ -177,8 +211,8 @@ class Engine:
     def refusals(self, name: str, parameters: Iterable[str]) -> dict[str, str]:
         """Why each of these parameters has no forecast, for those that have none."""
         own = self.fleet.series_of[self.fleet.slots[name]] if name in self.fleet.slots else {}
-        reasons = dict(zip(own, self.forecasting.reasons(list(own.values())), strict=True)) if self.forecasting else {}
-        return {each: reason for each in parameters if (reason := reasons.get(each, REFUSALS[NO_RECENT_DATA]))}
+        found = dict(zip(own, self.forecasting.reasons(list(own.values())), strict=True)) if self.forecasting else {}
+        return {each: reason for each in parameters if (reason := found.get(each, REFUSALS[NO_RECENT_DATA]))}
 
     def explain(self, name: str) -> dict[str, Any] | None:
         """The ranks that Tucker chooses for the station's latest window, and what each parameter draws on."""
@@ -188,42 +222,83 @@ class Engine:
     def snapshot(self, name: str) -> bytes:
         """Take snapshots when nothing is waiting."""
         station = self.fleet.slots[name]
-        cycle = self._cycles.get(station) or LifeCycle(name)
-        return pack(SNAPSHOT_FORMAT, {"state": self.fleet.dump(station), "cycle": cycle.dump()}, compress=True)
+        return snapshot.dump(self.fleet, station, self._cycle(station))
 
-    def restore(self, name: str, snapshot: bytes) -> None:
-        content = unpack(SNAPSHOT_FORMAT, snapshot)
-        if (station := self.fleet.restore(name, content["state"])) >= 0:
-            self._cycles[station] = LifeCycle.restore(name, content["cycle"])
+    def restore(self, name: str, data: bytes) -> None:
+        """After `Damaged`, the station is as if nothing had been seen of it."""
+        try:
+            cycle = snapshot.load(self.fleet, name, data)
+        except Damaged:
+            self.forget(name)
+            raise
+        if (station := self.fleet.slots.get(name)) is not None:
+            self._alarms.cycles[station] = cycle
+            self._alarms.note_spans(station)
             self.fleet.station_state["priming"]["needed"][station] |= not self.grid.clocks["started"][station]
 
     def forget(self, name: str) -> None:
         """For a station that another worker takes over."""
         if (station := self.fleet.slots.get(name)) is not None:
             self.fleet.clear(station)
-            self._cycles.pop(station, None)
+            self._alarms.cycles.pop(station, None)
 
-    def _judge(self, samples: Samples, verdict: Ints, outputs: Outputs) -> None:
-        fresh, flags, received = verdict == FRESH, outputs.flags, outputs.readings.received
-        current = only(samples, fresh)
-        flags[fresh], reasons = self._checks.flag(current)
-        if current is not samples:
-            flags[~fresh] = self._checks.flag_late(samples.series[~fresh], samples.value[~fresh])
-        repeat = np.zeros(len(flags), np.bool_)
-        self._queue(self.grid.add(samples, received, verdict, flags != FAIL, repeat), outputs)
+    def _take(self, readings: Readings, station: Ints, series: Ints) -> Outputs:
+        serviced = self._alarms.in_maintenance(station, readings.time, readings.received)
+        admitted = self.admission.admit(readings, station, series, serviced)
+        outputs = Outputs(admitted.readings, np.zeros(len(admitted.verdict), np.uint8), rejects=admitted.rejects)
+        if len(admitted.readings):
+            self._judge(admitted, outputs)
+        outputs.unsure = admitted.unsure if admitted.unsure.any() else None
+        outputs = outputs.keep(admitted.verdict != CONFLICT)
+        self.counters["readings"] += len(outputs.readings)
+        return outputs
+
+    def _judge(self, admitted: Admitted, outputs: Outputs) -> None:
+        samples, verdict, flags = admitted.samples, admitted.verdict, outputs.flags
+        row, received = admitted.readings.row, admitted.readings.received
+        in_service = ~self._alarms.in_maintenance(samples.station, samples.time, received)[row]
+        fresh, counted = verdict == FRESH, in_service & (verdict != CONFLICT)
+        why = np.where(verdict == LATE, reasons.LATE, reasons.PERHAPS_REPEATED).astype(np.uint8)
+        flags[:] = FAIL
+        current, late = fresh & in_service, ~fresh & in_service
+        flags[current], why[current] = self._checks.flag(only(samples, current))
+        if late.any():
+            flags[late] = self._checks.flag_late(samples.series[late], samples.value[late])
+        watched, serviced = current | (flags != FAIL), self._alarms.last_serviced(samples.station)
         changes = [
+            *admitted.changes,
             *self._silence.hear(samples, received),
-            *self._watch.judge(current, flags[fresh], reasons),
-            *self._indexing.on_readings(samples, flags, fresh, repeat, outputs.indices),
+            *self._watch.judge(only(samples, watched), flags[watched], why[watched], serviced, admitted.misdated),
+            *self._indexing.on_readings(samples, flags, fresh, counted, outputs.indices),
         ]
-        self._apply(changes, samples.station, samples.time, received, outputs)
+        pending = deque(sorted(changes, key=attrgetter("row")))
+
+        def apply_before(rows: int) -> None:
+            while pending and pending[0].row < rows:
+                outputs.transitions += self._alarms.apply([pending.popleft()], samples.station, samples.time, received)
+
+        for closed in self.grid.add(samples, received, verdict, counted & (flags != FAIL)):
+            alarmed = []
+            for station, rows in zip(closed.station.tolist(), closed.rows.tolist(), strict=True):
+                apply_before(rows)
+                alarmed.append(self._in_alarm(station))
+            self._queue(closed._replace(alarmed=np.array(alarmed, object)), outputs)
+        apply_before(len(received))
+        np.maximum(flags, SUSPECT, out=flags, where=admitted.moved[row])
+
+    def _make_room(self, readings: Readings, station: int, outputs: Outputs) -> None:
+        names, refusal = self._crowding.choose(readings, station)
+        now = int(readings.received[0])
+        if names:
+            self._issue(0, outputs)
+            outputs.transitions += self._review.remove(station, names, now)
+        if refusal and refusal.time:
+            outputs.transitions += self._alarms.of(station).change(refusal, refusal.time, now)
 
     def _due(self, now: int, silence: bool) -> Ints:
-        due = [station for station, cycle in self._cycles.items() if cycle.expires_by(now)]
         everyone = np.arange(len(self.fleet.names) if silence else 0)
-        return np.union1d(
-            np.array(due, np.int64), np.union1d(self._silence.overdue(everyone, now), self._ended(everyone, now))
-        )
+        quiet = np.union1d(self._silence.overdue(everyone, now), self._ended(everyone, now))
+        return np.union1d(np.array(self._alarms.expiring(now), np.int64), quiet)
 
     def _ended(self, stations: Ints, now: int) -> Ints:
         """Those that are silent, and whose own clock has by now passed the end of their open step."""
@@ -235,41 +310,49 @@ class Engine:
 
     def _tick(self, stations: Ints, now: int, outputs: Outputs) -> None:
         moment = np.full(len(stations), now)
-        self._apply(self._silence.tick(stations, now), stations, moment, moment, outputs)
-        self._queue(self.grid.close(self._ended(stations, now), now), outputs)
+        outputs.transitions += self._alarms.apply(self._silence.tick(stations, now), stations, moment, moment)
+        for closed in self.grid.close(self._ended(stations, now), now):
+            alarmed = np.array([self._in_alarm(station) for station in closed.station.tolist()], object)
+            self._queue(closed._replace(alarmed=alarmed), outputs)
         for station in stations.tolist():
-            outputs.transitions += self._cycle(station).expire(now)
+            outputs.transitions += self._alarms.of(station).expire(now)
 
-    def _queue(self, chunks: Iterable[Closed], outputs: Outputs) -> None:
-        for closed in chunks:
-            closed = closed.without(self.fleet.rules["bounds"]["derived"][closed.series])
-            changes = self._indexing.on_close(closed, self.grid.step, outputs.indices)
-            self._apply(changes, closed.station, closed.origin, closed.received, outputs)
-            if self.forecasting:
-                self._waiting.append(closed)
-                self.waiting += len(closed.series)
-                self._issue(self._patience, outputs)
+    def _queue(self, closed: Closed, outputs: Outputs) -> None:
+        closed = self._measured(closed)
+        self._apply(self._indexing.on_close(closed, self.grid.step, outputs.indices), closed, outputs)
+        if self.forecasting:
+            self._waiting.put(closed)
+            self._issue(self._patience, outputs)
 
-    def _issue(self, leave: int, outputs: Outputs) -> None:
+    def _issue(self, leave: int, outputs: Outputs, judged: bool = True) -> None:
         while self.forecasting and self.waiting > leave:
-            parts = [self._waiting.popleft()]
-            size = len(parts[0].series)
-            while self._waiting and size + len(self._waiting[0].series) <= CHUNK:
-                parts.append(self._waiting.popleft())
-                size += len(parts[-1].series)
-            self.waiting -= size
-            closed = Closed.concat(parts)
-            changes = self.forecasting.issue(closed, outputs.forecasts)
+            closed = self._waiting.take()
+            self._apply(self.forecasting.issue(closed, outputs.forecasts, judged), closed, outputs)
             outputs.closed.update(self.fleet.names[station] for station in closed.station.tolist())
-            self._apply(changes, closed.station, closed.origin, closed.received, outputs)
 
-    def _apply(self, changes: Sequence[Change], station: Ints, time: Ints, received: Ints, outputs: Outputs) -> None:
-        for change in sorted(changes, key=attrgetter("row")):
-            cycle, moment = self._cycle(int(station[change.row])), change.time or int(time[change.row])
-            outputs.transitions += cycle.change(change, moment, int(received[change.row]))
+    def _apply(self, changes: Sequence[Change], closed: Closed, outputs: Outputs) -> None:
+        outputs.transitions += self._alarms.apply(changes, closed.station, closed.origin, closed.received)
+
+    def _in_alarm(self, station: int) -> set[str] | None:
+        cycle = self._alarms.cycles.get(station)
+        return in_alarm(cycle, self.fleet.sites[station]) if cycle and cycle.alarms else None
+
+    def _measured(self, closed: Closed) -> Closed:
+        return closed.without(self.fleet.rules["bounds"]["derived"][closed.series])
+
+    def _forecasting_with(self, forecaster: Forecaster) -> Forecasting:
+        return Forecasting(self.fleet, forecaster, self._indexing.gauges, self._breaches, self.counters)
+
+    def _samples(self, readings: Readings) -> Samples:
+        """Those for which there is room, with no row empty."""
+        station, series = self.fleet.locate(readings)
+        rows = np.unique(readings.row[series >= 0])
+        kept = readings.keep(series >= 0).take(rows)
+        return Samples(station[rows], kept.time, kept.offsets, series[series >= 0], kept.value)
 
     def _cycle(self, station: int) -> LifeCycle:
-        return self._cycles.setdefault(station, LifeCycle(self.fleet.names[station]))
+        """For reading only."""
+        return self._alarms.cycles.get(station) or LifeCycle(self.fleet.names[station])
 
     def _slots(self, names: Iterable[str]) -> Ints:
         return np.array([self.fleet.slots[name] for name in names if name in self.fleet.slots], np.int64)

@@ -59,7 +59,7 @@ class Forecasting:
         self._calibration.discard()
         del self._fleet.station_state[self._name], self._fleet.series_state[self._name]
 
-    def issue(self, closed: Closed, out: list[Forecasts]) -> list[Change]:
+    def issue(self, closed: Closed, out: list[Forecasts], judged: bool = True) -> list[Change]:
         """A change's row is its case."""
         measured = self._predict(closed)
         self._calibration.apply(measured.series, closed.origin[measured.case], measured.observed, measured.quantiles)
@@ -67,6 +67,8 @@ class Forecasting:
         order = np.argsort(entries.case, kind="stable")
         case, series, observed, quantiles, refusal = _Entries._make(column[order] for column in entries)
         chance = chance_outside(quantiles, series, self._fleet.rules["bounds"])
+        has_oxygen = np.isin(case, case[self._fleet.rules["oxygen"]["oxygen"][series] & ~np.isnan(observed)])
+        chance[self._fleet.rules["oxygen"]["stands_in"][series] & has_oxygen] = np.nan
         made, origin, forecaster = refusal == 0, closed.origin[case], self.forecaster
 
         if made.any():
@@ -81,7 +83,13 @@ class Forecasting:
         for name, column in (("quantiles", quantiles), ("chance", chance), ("made", made), ("refusal", refusal)):
             latest[name][series[last]] = column[last]
         issued["origin"][closed.station], issued["model"][closed.station] = closed.origin, forecaster.name.encode()
-        return self._breaches.judge(case, series, origin, forecaster.step, chance, quantiles[:, :, 4], observed)
+        if not judged:
+            return []
+        alarmed = closed.alarmed.astype(np.bool_)[case]
+        for entry in np.flatnonzero(alarmed).tolist():
+            alarmed[entry] = self._fleet.parameter_of(series[entry]) in closed.alarmed[case[entry]]
+        median = quantiles[:, :, 4]
+        return self._breaches.judge(case, series, origin, forecaster.step, chance, median, observed, alarmed)
 
     def latest(self, station: int) -> StationForecast:
         origin, model = self._fleet.station_state[self._name][station].item()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from sondecast.domain.fleet import Fleet
 from sondecast.domain.indices.base import Index, IndexResult, in_mask
 from sondecast.domain.names import ESTIMATE_SUFFIX
 from sondecast.domain.site import Site
-from sondecast.engine.settings import EngineSettings
 
 if TYPE_CHECKING:
     from sondecast.lab.model import LabModel
@@ -60,24 +59,26 @@ class Gauge:
 class Gauges:
     """Stations with equal settings share their gauges, so that each is computed once a batch."""
 
-    def __init__(self, fleet: Fleet, settings: EngineSettings, lab_model: LabModel | None) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Fleet, lab_model: LabModel | None, on_new: Callable[[Gauge], None]) -> None:
+        """`on_new` hears of each gauge of a site when that site is first met."""
+        self._fleet, self._lab_model, self._on_new = fleet, lab_model, on_new
         self._groups: list[tuple[Gauge, ...]] = []
-        self._numbers: dict[int, int] = {}
-        by_content: dict[str, int] = {}
-        for site in settings.sites:
-            self._numbers[id(site)] = by_content.setdefault(site.model_dump_json(), len(by_content))
-            if len(by_content) > len(self._groups):
-                estimates = [Gauge(site.index_named(lab_model.index.name), lab_model)] if lab_model else []
-                self._groups.append((*map(Gauge, site.indices), *estimates))
-        fleet.declare_rules("gauges", np.dtype([("group", "i8")]), lambda _, site: (self._numbers[id(site)],))
-
-    def __iter__(self) -> Iterator[Gauge]:
-        return (gauge for group in self._groups for gauge in group)
+        self._numbers: dict[str, int] = {}
+        fleet.declare_rules("gauges", np.dtype([("group", "i8")]), lambda _, site: (self._number(site),))
 
     def of(self, site: Site) -> tuple[Gauge, ...]:
         """The main index first."""
-        return self._groups[self._numbers[id(site)]]
+        return self._groups[self._number(site)]
+
+    def _number(self, site: Site) -> int:
+        if site.fingerprint not in self._numbers:
+            model = self._lab_model
+            estimates = [Gauge(site.index_named(model.index.name), model)] if model else []
+            self._groups.append((*map(Gauge, site.indices), *estimates))
+            self._numbers[site.fingerprint] = len(self._groups) - 1
+            for gauge in self._groups[-1]:
+                self._on_new(gauge)
+        return self._numbers[site.fingerprint]
 
     def split(self, stations: Ints) -> Iterator[tuple[tuple[Gauge, ...], Ints]]:
         """Each group's gauges, with the positions in `stations` that belong to it."""

@@ -28,6 +28,8 @@ class Closed(NamedTuple):
     station: Ints  # (case,)
     origin: Ints  # (case,)
     received: Ints  # (case,) when the step was closed
+    rows: Ints  # (case,) how many rows of the batch had been taken in by then
+    alarmed: np.ndarray  # (case,) the names of the series that were in alarm then, as a set, or None
     offsets: Ints  # (case + 1,)
     series: Ints  # (series,)
     values: Floats  # (series, window) float32, NaN where missing
@@ -70,7 +72,7 @@ class Grid:
         cells = np.dtype([("mean", "f4", window), ("count", "u2", window), ("seen", "u2", window)])
         fleet.declare_series_state(self._name, cells)
         room = CHUNK + 2 * MOST_PARAMETERS
-        self._out = Closed._make([*np.zeros((5, room + 1), np.int64), np.zeros((room, window), np.float32)])
+        self._out = Closed._make([*np.zeros((7, room + 1), np.int64), np.zeros((room, window), np.float32)])
         self._cases = np.zeros(1, np.int64)
 
     @property
@@ -81,11 +83,11 @@ class Grid:
     def discard(self) -> None:
         del self._fleet.station_state[self._name], self._fleet.series_state[self._name]
 
-    def add(self, samples: Samples, received: Ints, verdict: Ints, usable: Bools, repeat: Bools) -> Iterator[Closed]:
-        """Take the samples in. `repeat` is set for those too old to be remembered whose slot was taken already."""
+    def add(self, samples: Samples, received: Ints, verdict: Ints, usable: Bools) -> Iterator[Closed]:
+        """Take the samples in. One that is too old to be remembered is left out if its slot was taken already."""
         row = 0
         while row < len(samples.time):
-            row = _add(row, samples, received, verdict, usable, repeat, self.step, *self._state(), *self._output())
+            row = _add(row, samples, received, verdict, usable, self.step, *self._state(), *self._output())
             yield from self._drain()
 
     def fill(self, samples: Samples) -> None:
@@ -96,7 +98,7 @@ class Grid:
         """Copy out these stations' windows, as of their newest step, and count that step as closed."""
         members, clocks, cells = self._state()
         for station in stations.tolist():
-            _close(station, now, self.step, members, clocks, cells, *self._output())
+            _close(station, now, 0, self.step, members, clocks, cells, *self._output())
             if self._out.offsets[self._cases[0]] >= CHUNK:
                 yield from self._drain()
         yield from self._drain()
@@ -106,7 +108,7 @@ class Grid:
         members, clocks, cells = self._state()
         clock = clocks[station : station + 1].copy()
         lag = int(clock["open"][0])
-        _close(0, 0, self.step, members[station : station + 1], clock, cells, *self._output())
+        _close(0, 0, 0, self.step, members[station : station + 1], clock, cells, *self._output())
         (closed,) = self._drain()
         values = np.roll(closed.values, lag, axis=1)
         values[:, :lag] = np.nan
@@ -123,7 +125,7 @@ class Grid:
         if cases:
             series = out.offsets[cases]
             self._cases[0] = 0
-            sizes = (cases, cases, cases, cases + 1, series, series)
+            sizes = (*[cases] * 5, cases + 1, series, series)
             yield Closed._make(array[:size].copy() for array, size in zip(out, sizes, strict=True))
 
 
@@ -134,7 +136,6 @@ def _add(
     received: Ints,
     verdict: Ints,
     usable: Bools,
-    repeat: Bools,
     step: int,
     members: Ints,
     clocks: Records,
@@ -150,20 +151,20 @@ def _add(
         station, time = samples.station[row], samples.time[row]
         clock, k = clocks[station], -(-time // step)
         if clock.open and k > clock.newest:
-            _close(station, received[row], step, members, clocks, cells, out, cases)
+            _close(station, received[row], row, step, members, clocks, cells, out, cases)
         _advance(station, k, members, clocks, cells)
         if k > clock.newest - window:
             slot = 1 << (k * step - time) * _SLOTS // step
             for i in range(samples.offsets[row], samples.offsets[row + 1]):
                 ring, cell = cells[samples.series[i]], k % window
-                repeat[i] = verdict[i] == OLD and (ring.seen[cell] & slot) != 0
+                repeat = verdict[i] == OLD and (ring.seen[cell] & slot) != 0
                 ring.seen[cell] |= slot
-                if usable[i] and not repeat[i] and abs(samples.value[i]) < 1e30:
+                if usable[i] and not repeat and abs(samples.value[i]) < 1e30:
                     count = min(ring.count[cell] + 1, _MOST_SAMPLES)
                     ring.mean[cell] += (samples.value[i] - ring.mean[cell]) / count
                     ring.count[cell] = count
         if clock.open and time == clock.newest * step:
-            _close(station, received[row], step, members, clocks, cells, out, cases)
+            _close(station, received[row], row + 1, step, members, clocks, cells, out, cases)
     return len(samples.time)
 
 
@@ -197,7 +198,15 @@ def _advance(station: int, k: int, members: Ints, clocks: Records, cells: Record
 
 @compiled
 def _close(
-    station: int, received: int, step: int, members: Ints, clocks: Records, cells: Records, out: Closed, cases: Ints
+    station: int,
+    received: int,
+    rows: int,
+    step: int,
+    members: Ints,
+    clocks: Records,
+    cells: Records,
+    out: Closed,
+    cases: Ints,
 ) -> None:
     clock, case, window = clocks[station], cases[0], out.values.shape[1]
     filled = out.offsets[case]
@@ -211,6 +220,6 @@ def _close(
         out.series[filled] = series
         filled += 1
     out.station[case], out.origin[case], out.received[case] = station, clock.newest * step, received
-    out.offsets[case + 1] = filled
+    out.rows[case], out.offsets[case + 1] = rows, filled
     cases[0] += 1
     clock.open = False

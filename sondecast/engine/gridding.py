@@ -31,10 +31,14 @@ def grid_means(table: pd.DataFrame, step: int, settings: EngineSettings | None =
         station, series = fleet.locate(readings)
         readings = readings.keep(series >= 0)
         flags, _ = checks.flag(Samples(station, readings.time, readings.offsets, series[series >= 0], readings.value))
-        kept = readings.keep(flags != FAIL).to_frame()
-        kept["time"] = pd.to_datetime(-(-readings.time // step) * step, utc=True)
-        parts.append(kept[np.diff(readings.offsets) > 0])
-    return pd.concat(parts).groupby(["station", "time"], as_index=False, sort=False).mean()
+        parts.append(readings.keep(flags != FAIL).to_frame()[np.diff(readings.offsets) > 0])
+    return step_means(pd.concat(parts), step)
+
+
+def step_means(table: pd.DataFrame, step: int) -> pd.DataFrame:
+    """Of a table whose values have passed their checks."""
+    ends = table["time"].dt.ceil(pd.Timedelta(step))
+    return table.assign(time=ends).groupby(["station", "time"], as_index=False, sort=False).mean()
 
 
 def last_windows(table: pd.DataFrame, step: int, window: int, stations: int) -> Iterator[pd.DataFrame]:

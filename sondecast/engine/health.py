@@ -1,8 +1,14 @@
 """How the pipeline itself is doing."""
 
+import logging
+import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+log = logging.getLogger(__name__)
+
+PASSING_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -12,6 +18,21 @@ class Health:
     last_message: int | None = None
     counters: dict[str, int] = field(default_factory=dict)  # since start: readings, duplicates, rejected …
     gauges: dict[str, float] = field(default_factory=dict)  # spool_bytes, lag_records …
+
+
+class Passing:
+    """Problems that are over at once, such as a loss. Each stands for a while, so that it is seen and notified."""
+
+    def __init__(self) -> None:
+        self._reports: dict[str, tuple[float, str]] = {}
+
+    def report(self, part: str, sentence: str, seconds: float = PASSING_SECONDS) -> None:
+        if part not in self.problems():
+            log.warning("%s", sentence)
+        self._reports[part] = time.monotonic() + seconds, sentence
+
+    def problems(self) -> dict[str, str]:
+        return {part: sentence for part, (until, sentence) in self._reports.copy().items() if time.monotonic() < until}
 
 
 def combined(parts: Iterable[Health]) -> Health:

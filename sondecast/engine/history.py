@@ -1,5 +1,6 @@
 """The questions that can be asked of stored outputs. Ranges include both ends, and times are nanoseconds."""
 
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import pandas as pd
@@ -8,9 +9,15 @@ from sondecast.alarms.records import Transition
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.readings import Reject
 
+PAGE = 30_000
+
 
 class StoreUnavailable(SondecastError):
     """The store cannot be reached, or refuses for now. The same call may succeed later."""
+
+
+class Forbidden(StoreUnavailable):
+    """The store does not let this user read."""
 
 
 class History(Protocol):
@@ -18,13 +25,16 @@ class History(Protocol):
 
     def stations(self) -> list[str]: ...
 
-    def readings(self, station: str, start: int, end: int) -> pd.DataFrame:
-        """Columns `time, parameter, value, flag`."""
+    def newest(self, station: str) -> int | None:
+        """The time of its newest reading."""
+
+    def readings(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
+        """Columns `time, parameter, value, flag`. With `limit`, the earliest: at least so many, if there are."""
 
     def forecasts(self, station: str, start: int, end: int, lead: int) -> pd.DataFrame:
         """What was forecast for these times, `lead` steps before: `time, parameter, q10 … q90`."""
 
-    def indices(self, station: str, start: int, end: int) -> pd.DataFrame:
+    def indices(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
         """Columns `time, index, value, class, worst`."""
 
     def transitions(self, station: str | None, start: int, end: int, limit: int) -> list[Transition]:
@@ -32,3 +42,14 @@ class History(Protocol):
 
     def rejects(self, limit: int) -> list[Reject]:
         """The newest first."""
+
+
+def pages(
+    ask: Callable[[str, int, int, int], pd.DataFrame], station: str, start: int, end: int
+) -> Iterator[pd.DataFrame]:
+    """`History.readings` or `indices` in parts of bounded size, at least one. No time is divided between two."""
+    while len(page := ask(station, int(start), int(end), PAGE)) >= PAGE:
+        last = page["time"].iloc[-1]
+        yield page[page["time"] < last]
+        start = last.value
+    yield page

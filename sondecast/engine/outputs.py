@@ -1,7 +1,7 @@
 """What one step of the engine yields. Writing any of it twice is harmless."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from sondecast.alarms.records import Transition
-from sondecast.domain.arrays import Floats, Ints
+from sondecast.domain.arrays import Bools, Floats, Ints
 from sondecast.domain.indices.base import in_mask
-from sondecast.domain.packing import fields_of, pack, unpack
+from sondecast.domain.packing import fields_of, pack, reading_stored, unpack
 from sondecast.domain.readings import Readings, Reject, merge, prune
 
-OUTPUTS_FORMAT = 1
+OUTPUTS_FORMAT = 2
 DECILE_NAMES = tuple(f"q{level}" for level in range(10, 100, 10))
 
 
@@ -96,6 +96,10 @@ class IndexValues:
     used: Ints  # (row,) bit `k` is set when `inputs[k]` was used
     extras: dict[str, Floats] = field(default_factory=dict)  # (row,) each; an estimate's `low`, `high` and `unusual`
 
+    def without(self, rows: Bools) -> "IndexValues":
+        columns = {name: getattr(self, name)[~rows] for name in ("station", "time", "value", "grade", "worst", "used")}
+        return replace(self, **columns, extras={name: extra[~rows] for name, extra in self.extras.items()})
+
     def input_lists(self) -> tuple[list[str], Ints]:
         """The distinct lists of inputs used, such as `ph,do`, and each row's position among them."""
         masks, codes = np.unique(self.used, return_inverse=True)
@@ -111,10 +115,33 @@ class Outputs:
     transitions: list[Transition] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     closed: set[str] = field(default_factory=set)  # stations whose forecast was renewed or withdrawn
+    unsure: Bools | None = None  # (sample,) the store may hold a value for its time already; None if there is none
 
     @classmethod
     def empty(cls) -> "Outputs":
         return cls(Readings.of([]), np.zeros(0, np.uint8))
+
+    @classmethod
+    def concat(cls, parts: Sequence["Outputs"]) -> "Outputs":
+        if len(parts) == 1:
+            return parts[0]
+        lists: dict[str, Any] = {name: [item for part in parts for item in getattr(part, name)] for name in _LISTS}
+        unsure = [np.zeros(len(part.flags), np.bool_) if part.unsure is None else part.unsure for part in parts]
+        return cls(
+            Readings.concat([part.readings for part in parts]),
+            np.concatenate([part.flags for part in parts]),
+            **lists,
+            closed=set().union(*(part.closed for part in parts)),
+            unsure=np.concatenate(unsure),
+        )
+
+    def keep(self, samples: Bools) -> "Outputs":
+        """With only the marked samples, and the rows that have one."""
+        if samples.all():
+            return self
+        readings = self.readings.keep(samples).take(np.unique(self.readings.row[samples]))
+        unsure = None if self.unsure is None else self.unsure[samples]
+        return replace(self, readings=readings, flags=self.flags[samples], unsure=unsure)
 
     def __bool__(self) -> bool:
         """Whether there is anything to store."""
@@ -122,13 +149,17 @@ class Outputs:
 
     def encode(self) -> bytes:
         lists = {name: [fields_of(item) for item in getattr(self, name)] for name in _LISTS}
-        return pack(OUTPUTS_FORMAT, {"readings": fields_of(self.readings), "flags": self.flags, **lists})
+        samples = {"readings": fields_of(self.readings), "flags": self.flags, "unsure": self.unsure}
+        return pack(OUTPUTS_FORMAT, samples | lists)
 
     @classmethod
     def decode(cls, data: bytes) -> "Outputs":
-        content = unpack(OUTPUTS_FORMAT, data)
-        lists: dict[str, Any] = {name: [kind(**item) for item in content[name]] for name, kind in _LISTS.items()}
-        return cls(Readings(**content["readings"]), content["flags"], **lists)
+        """Raises `Damaged`."""
+        with reading_stored():
+            content = unpack(OUTPUTS_FORMAT, data).content
+            lists: dict[str, Any] = {name: [kind(**item) for item in content[name]] for name, kind in _LISTS.items()}
+            readings = Readings(**content["readings"]).verified()
+            return cls(readings, content["flags"], **lists, unsure=content.get("unsure"))
 
 
 _LISTS = {"forecasts": Forecasts, "indices": IndexValues, "transitions": Transition, "rejects": Reject}

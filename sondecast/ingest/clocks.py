@@ -1,21 +1,14 @@
-"""Each station's clock: which times to believe, and which pass of autumn's repeated hour is meant."""
+"""Which pass of autumn's repeated hour a station's local time means."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import groupby, pairwise
 
-from sondecast.domain.clock import DAY, HOUR, MINUTE, from_datetime
+from sondecast.domain.clock import HOUR, MINUTE, RESET_SPANS
 from sondecast.ingest.memory import Recent
 
 SLACK = 10 * MINUTE  # between a good clock and the time of arrival
-
-# Where unset clocks start (Unix, GPS and FAT, real-time clock chips), and for how long after that a time is suspect.
-_RESETS = [
-    (from_datetime(datetime(year, 1, 1, tzinfo=UTC)), days * DAY)
-    for year, days in ((1970, 365), (1980, 60), (2000, 60))
-]
-AFTER_RESETS = sum(_RESETS[-1])
+AFTER_RESETS = RESET_SPANS[-1][1]
 
 
 @dataclass(slots=True)
@@ -27,25 +20,16 @@ class Timed:
     stored: bool = False
     later: int | None = None  # in the repeated hour, the other instant that may be meant
     relative: bool = False  # counted back from arrival
-    uptime: bool = False  # an epoch so small that it counts from switching on
+
+    @property
+    def is_reset(self) -> bool:
+        """Whether its time is one that an unset clock gives."""
+        return self.time is not None and any(start <= self.time < end for start, end in RESET_SPANS)
 
 
 class Clocks:
     def __init__(self) -> None:
         self.last: Recent[str, Timed] = Recent()
-
-    def is_reset(self, station: str, time: int, received: int, replayable: bool) -> bool:
-        """Whether a time is that of a clock which has restarted, rather than one of an old recording.
-
-        A station whose last time was years old is a recording. So is a new station in a format that recordings are
-        replayed in, unless it starts in January 1970.
-        """
-        if not any(start - DAY <= time < start + span for start, span in _RESETS):
-            return False
-        last = self.last.get(station)
-        if last is None:
-            return not replayable or time < 31 * DAY
-        return (last.time or 0) > received - 365 * DAY
 
     def settle(self, station: str, rows: Sequence[Timed], received: int) -> bool:
         """Choose an instant for each row in the repeated hour. False if one had to be taken as the earlier unproven."""

@@ -65,7 +65,7 @@ class Decoder:
             stations = self._gather(route, route.reader.format.read(message, route.levels), report)
             heard = bool(stations)
             for station, rows in stations.items():
-                into.readings += self._timing.readings(station, rows, route.reader.format, report)
+                into.readings += self._timing.readings(station, rows, report)
             if not report.explained and len(into.readings) == readings:
                 if not route.reader.format.chatty:
                     raise Unreadable(f"The message holds no readings in the format {route.reader.source.format!r}.")

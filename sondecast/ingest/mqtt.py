@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from paho.mqtt.packettypes import PacketTypes
@@ -19,6 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.mqtt import Broker, secure
 from sondecast.ingest.backlog import Backlog, Parcel
+from sondecast.ingest.continuity import Continuity
 from sondecast.ingest.messages import Decoded
 from sondecast.ingest.settings import IngestSettings
 from sondecast.ingest.wire import BulkClient
@@ -45,8 +47,15 @@ class Session:
     """Keeps a subscription alive on its own thread, and acknowledges each parcel when told that it is safe."""
 
     def __init__(
-        self, broker: Broker, client_id: str, filters: Sequence[str], settings: IngestSettings, backlog: Backlog
+        self,
+        broker: Broker,
+        client_id: str,
+        filters: Sequence[str],
+        settings: IngestSettings,
+        backlog: Backlog,
+        folder: Path | None,
     ) -> None:
+        self.continuity = Continuity(broker, client_id, folder)
         self.broker, self.client_id, self.filters = broker, client_id, filters
         self.subscribed = False
         self.problem: str | None = None
@@ -83,6 +92,7 @@ class Session:
                     self._connect()
                     pause = 0
                 except Exception as error:
+                    self.continuity.failed(self._accepted)
                     problem = self._explain(error)
                     if problem != self.problem:
                         logger.warning(problem, exc_info=not isinstance(error, OSError | _Refused | SondecastError))
@@ -101,10 +111,7 @@ class Session:
             return f"The broker at {self.broker} refused {error}."
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         if self._accepted:
-            return (
-                f"Lost the broker at {self.broker}: {cause}. If this keeps happening, see whether another process "
-                f"uses the client id {self.client_id!r}."
-            )
+            return f"Lost the broker at {self.broker}: {cause}."
         return f"Cannot reach the broker at {self.broker}: {cause}. Still trying."
 
     def _connect(self) -> None:
@@ -260,8 +267,9 @@ class Session:
         elif client.want_write():
             client.loop_write()
 
-    def _connected(self, client: Any, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+    def _connected(self, client: Any, _data: Any, flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if not reason.is_failure:
+            self.continuity.connected(flags.session_present)
             self._accepted = True
             self.connections += 1
             self._close_previous()
@@ -275,6 +283,8 @@ class Session:
         refused = [topic for topic, reason in zip(self.filters, reasons, strict=False) if reason.is_failure]
         self.subscribed = len(refused) < len(self.filters)
         self.problem = None
+        if self.subscribed:
+            self.continuity.subscribed()
         if refused:
             self.problem = f"The broker at {self.broker} refused a subscription to {', '.join(refused)}. Check its ACL."
             logger.warning(self.problem)

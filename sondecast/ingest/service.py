@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sondecast.domain.clock import DAY
@@ -37,12 +38,13 @@ class Ingest:
         broker: Broker | None,
         log: Callable[[Readings, list[Reject]], None],
         client_id: str,
+        folder: Path | None = None,
     ) -> None:
         self._log = log
         self._decoder = Decoder(settings)
         self._backlog = Backlog(settings.limits.backlog_bytes)
         self._sessions = [
-            Session(broker, own_id, filters, settings, self._backlog)
+            Session(broker, own_id, filters, settings, self._backlog, folder)
             for own_id, filters in sessions(settings, client_id).items()
             if broker is not None
         ]
@@ -86,6 +88,8 @@ class Ingest:
             "log": self._log_problem,
             "sparkplug": self._decoder.problem(),
         }
+        for session in self._sessions:
+            problems |= session.continuity.problems()
         counters = dict(self._counts)
         counters["refused"] += self._listeners.refused if self._listeners else 0
         counters["reconnects"] = sum(max(0, session.connections - 1) for session in self._sessions)

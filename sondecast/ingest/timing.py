@@ -4,7 +4,7 @@ from datetime import UTC, timedelta
 from itertools import islice
 from typing import Any
 
-from sondecast.domain.clock import DAY, iso, nanoseconds
+from sondecast.domain.clock import iso, nanoseconds
 from sondecast.domain.readings import Reading
 from sondecast.ingest import times
 from sondecast.ingest.clocks import AFTER_RESETS, SLACK, Clocks, Timed
@@ -35,13 +35,12 @@ class Timing:
                 row.time = moment
         else:
             row.time = self._epoch(station, stamp, preset, report)
-            row.uptime = 0 <= row.time < 365 * DAY
         return row
 
-    def readings(self, station: str, rows: list[Timed], preset: Format, report: Report) -> list[Reading]:
+    def readings(self, station: str, rows: list[Timed], report: Report) -> list[Reading]:
         """One station's share of a message, in order of time."""
         if any(row.time is None or row.time < AFTER_RESETS or row.later or row.relative for row in rows):
-            rows = self._mend(station, rows, preset, report)
+            rows = self._mend(station, rows, report)
         if rows:
             rows.sort(key=lambda row: row.time or 0)
             last = rows[-1]
@@ -72,34 +71,23 @@ class Timing:
         first, second = times.in_zone(local, times.zone(name) if name else UTC)
         return first, second if second != first else None
 
-    def _mend(self, station: str, rows: list[Timed], preset: Format, report: Report) -> list[Timed]:
+    def _mend(self, station: str, rows: list[Timed], report: Report) -> list[Timed]:
         received, retained = report.message.received, report.message.retained
         if not self.clocks.settle(station, rows, received):
             report.notice(station, "hour", "The local time occurs twice that night, and is read as the earlier one.")
-        good, untimed, reset = [], [], []
+        # The engine moves what a reset clock has dated, by the current reading. A history alone gives it no hold.
+        has_hold = any(row.is_reset and not row.stored for row in rows)
+        timed, untimed = [], []
         for row in rows:
-            if retained and (row.time is None or row.relative):
+            if retained and (row.time is None or row.relative or row.is_reset):
                 report.count("retained")
             elif row.time is None:
                 untimed.append(row)
-            elif row.uptime or self.clocks.is_reset(station, row.time, received, preset.recordings):
-                reset.append(row)
+            elif row.stored and row.is_reset and not (has_hold and any(row.values.values())):
+                report.reject(f"A reading is dated {iso(row.time)}, by a clock that had been reset.", station)
             else:
-                good.append(row)
-                if preset.recordings:
-                    self.clocks.last.put(station, Timed(row.time, {}))
-        current = [row for row in reversed(reset) if not row.stored]
-        if current and not untimed and all(row.stored for row in good):
-            newest = max(current, key=lambda row: row.time or 0)
-            reset = [row for row in reset if row is not newest]
-            if retained:
-                report.count("retained")
-            else:
-                report.notice(station, "reset", "The clock has been reset, so the time of arrival is used instead.")
-                untimed.append(newest)
-        for row in reset:
-            report.reject(f"A reading is dated {iso(row.time or 0)}, by a clock that had been reset.", station)
-        return good + self._on_arrival(station, untimed, report)
+                timed.append(row)
+        return timed + self._on_arrival(station, untimed, report)
 
     def _on_arrival(self, station: str, untimed: list[Timed], report: Report) -> list[Timed]:
         values: dict[str, float] = {}

@@ -8,6 +8,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from sondecast.domain.catalogue import Conversion, UnitError, is_housekeeping, is_unit, resolve
+from sondecast.domain.censoring import BOUND, share_of
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.names import LONGEST_NAME, check_parameter
 from sondecast.domain.parameters import PARAMETERS
@@ -16,7 +17,7 @@ from sondecast.ingest.memory import Recent
 from sondecast.ingest.messages import Report, Unreadable, shown
 from sondecast.ingest.settings import Channel, Decoding
 
-_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*([^\d.,\s].*)?", re.ASCII)
+_QUANTITY = re.compile(rf"({BOUND})? ?([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*([^\d.,\s].*)?", re.ASCII)
 _MISSING = re.compile(r"[+-]?(nan|inf|infinity)|null|none|n/?a|unknown|unavailable|-*", re.IGNORECASE)
 _NUMBERS = {float, int}
 _MAPPED = -1  # the rank of a key that the settings name
@@ -172,9 +173,9 @@ def _quantity(value: Any, expected: bool, report: Report) -> tuple[float, str | 
         elif (
             len(value) <= 100
             and (found := _QUANTITY.fullmatch(text))
-            and (not found[2] or expected or is_unit(found[2]))
+            and (not found[3] or expected or is_unit(found[3]))
         ):
-            value, unit = float(found[1]), found[2]
+            value, unit = float(found[2]) * share_of(found[1]), found[3]
     if type(value) in _NUMBERS and abs(value) <= sys.float_info.max:
         return float(value), unit
     if value is None or type(value) in _NUMBERS:

@@ -18,6 +18,7 @@ from sondecast.ingest.topics import subscriptions
 
 _TRIAL = 2500  # mosquitto's default keeps 1,000
 _ADVICE = "On mosquitto, set `max_queued_messages 1000000`, `max_inflight_messages 1000` and `persistence true`."
+_QOS0_ADVICE = "On mosquitto, set `queue_qos0_messages true`. On other brokers, have the devices publish with QoS 1."
 
 
 def examine_broker(broker: Broker, ingest: IngestSettings) -> Iterator[tuple[bool, str]]:
@@ -29,26 +30,32 @@ def examine_broker(broker: Broker, ingest: IngestSettings) -> Iterator[tuple[boo
     yield True, f"{broker} grants {', '.join(filters) or 'a connection'}"
 
     topic = f"sondecast/check/{name}"
-    kept = 0 if any(topic_matches_sub(each, topic) for each in filters) else _kept(broker, name, topic)
+    kept = 0 if any(topic_matches_sub(each, topic) for each in filters) else _kept(broker, name, topic, _TRIAL, qos=1)
     if kept == _TRIAL:
         yield True, f"it kept {_TRIAL:,} messages for an absent subscriber; on mosquitto, also set `persistence true`"
     elif kept:
         yield False, f"it kept only {kept:,} of {_TRIAL:,} messages for an absent subscriber. {_ADVICE}"
     else:
         yield False, f"it kept no trial message on {topic}, which this user or these sources may forbid. {_ADVICE}"
+        return
+    if _kept(broker, name, topic, 1, qos=0):
+        yield True, "it also kept a message that was published with QoS 0"
+    else:
+        yield False, f"it drops what is published with QoS 0 while sondecast is away. {_QOS0_ADVICE}"
 
 
-def _kept(broker: Broker, name: str, topic: str) -> int:
+def _kept(broker: Broker, name: str, topic: str, count: int, qos: int) -> int:
     arrivals: list[float] = []
     try:
         with _connected(broker, name, clean=False) as client:
             _subscribe(client, topic)
         with _connected(broker, f"{name}p", clean=True) as client:
-            last = [client.publish(topic, b"trial", qos=1) for _ in range(_TRIAL)][-1]
+            last = [client.publish(topic, b"trial", qos) for _ in range(count)][-1]
             _until(client, last.is_published, 20)
+            _subscribe(client, topic)  # its answer shows that the broker has dealt with all before it
         with _connected(broker, name, False, lambda *_: arrivals.append(time.monotonic())) as client:
             _until(client, lambda: bool(arrivals), 3)
-            _until(client, lambda: len(arrivals) in (0, _TRIAL) or time.monotonic() - arrivals[-1] > 2, 30)
+            _until(client, lambda: len(arrivals) in (0, count) or time.monotonic() - arrivals[-1] > 2, 30)
     finally:
         with _connected(broker, name, clean=True):  # this ends the session
             pass

@@ -7,16 +7,14 @@ from collections.abc import Callable
 import torch
 
 from sondecast.domain.errors import SondecastError
-from sondecast.domain.readings import Readings
 from sondecast.engine.engine import Engine
-from sondecast.engine.gridding import grid_means
 from sondecast.engine.health import Health
 from sondecast.engine.history import History
 from sondecast.forecaster.model import Forecaster
+from sondecast.service.rebuilding import recalled
 from sondecast.settings import Settings
-from sondecast.storage.tables import usable_readings
 from sondecast.stream.processor import PATIENCE, Processor
-from sondecast.stream.records import Primer, Record
+from sondecast.stream.records import Record
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +88,6 @@ class ModelKeeper:
         unprimed, grid = self._processor.call(lambda engine: (engine.unprimed(), engine.grid), None)
         for station, newest in unprimed.items():
             if station not in self._refilled and not self._stopping.is_set():
-                table = usable_readings(self._history, station, newest - grid.step * grid.window, newest)
-                if len(table):
-                    means = Readings.from_frame(grid_means(table, grid.step, self._settings.engine))
-                    self._log(Primer(means, newest))
+                for record in recalled(self._history, station, newest, grid.step, grid.window):
+                    self._log(record)
                 self._refilled.add(station)

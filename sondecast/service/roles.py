@@ -22,7 +22,11 @@ def ingest(host: Host, settings: Settings) -> None:
     _probe(host, settings)
     host.run(BoardWriter(link, "ingest", _name(host, settings, "ingest"), lambda: (host.health(), [])))
     client_id = f"{link.settings.prefix}-ingest"
-    host.run(Ingest(settings.ingest, settings.mqtt, lambda *taken: link.append(Arrival(*taken)), client_id))
+    host.run(
+        Ingest(
+            settings.ingest, settings.mqtt, lambda *taken: link.append(Arrival(*taken)), client_id, settings.data_dir
+        )
+    )
     host.wait()
 
 
@@ -31,6 +35,7 @@ def worker(host: Host, settings: Settings) -> None:
     _probe(host, settings)
 
     from sondecast.service.models import ModelKeeper, build_engine
+    from sondecast.service.rebuilding import Rebuilder
     from sondecast.storage.spool import Spool
     from sondecast.stream.processor import Processor
     from sondecast.stream.worker import KafkaStream
@@ -38,9 +43,10 @@ def worker(host: Host, settings: Settings) -> None:
     name = _name(host, settings, "worker")
     spool = Spool(settings.data_dir / f"spool-{name.rpartition('-')[2]}.db", store, settings.store)
     board = BoardWriter(link, "worker", name, lambda: (host.health(), stream.partitions))
-    processor = Processor(build_engine(settings), spool, board.post, lambda: True)
+    processor = Processor(build_engine(settings), spool, board.post, lambda: True, link.partition_of)
     stream: KafkaStream = KafkaStream(processor, link, spool, settings.data_dir)
-    for part in (spool, board, stream, ModelKeeper(settings, processor, store, link.append)):
+    rebuilder = Rebuilder(processor, store, lambda: spool.drain(2), link.append)
+    for part in (spool, board, stream, rebuilder, ModelKeeper(settings, processor, store, link.append)):
         host.run(part)
     host.wait()
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from sondecast.ingest.service import Ingest
 from sondecast.service.console import open_console
 from sondecast.service.host import Host
 from sondecast.service.models import ModelKeeper, build_engine
+from sondecast.service.rebuilding import Rebuilder
 from sondecast.settings import Settings
+from sondecast.storage.database import set_aside_if_damaged
 from sondecast.storage.queue import JOURNAL, DiskQueue
 from sondecast.storage.snapshots import Snapshots
 from sondecast.storage.spool import Spool
@@ -26,6 +28,7 @@ def run(host: Host, settings: Settings, on_ready: Callable[[], object] = lambda:
     folder = settings.data_dir
     if not host.claim(folder / "run.lock"):
         raise SondecastError(f"Another sondecast is running in {folder}. Stop it, or choose another --data-dir.")
+    damage = {name: set_aside_if_damaged(folder / name) for name in (JOURNAL, "state.db")}
     store, journal, board = open_store(settings.influx, folder), DiskQueue(folder / JOURNAL), Board()
 
     def append(record: Record) -> None:
@@ -37,11 +40,17 @@ def run(host: Host, settings: Settings, on_ready: Callable[[], object] = lambda:
         return None
 
     spool = Spool(folder / "spool.db", store, settings.store)
-    ingest = Ingest(settings.ingest, settings.mqtt, lambda *taken: append(Arrival(*taken)), _client_id(folder))
+    ingest = Ingest(settings.ingest, settings.mqtt, lambda *taken: append(Arrival(*taken)), _client_id(folder), folder)
     processor = Processor(build_engine(settings), spool, board.post, lambda: ingest.health().ready)
+    if damage[JOURNAL]:
+        processor.passing.report("log_damage", f"{damage[JOURNAL]} Readings and commands in it may be lost.")
+    if damage["state.db"]:
+        processor.losses.add_everything()
+    stream = LocalStream(processor, journal, host.enter_context(closing(Snapshots(folder / "state.db"))))
     url = open_console(host, settings, board, store, append, explain)
     host.run(spool)
-    host.run(LocalStream(processor, journal, Snapshots(folder / "state.db")))
+    host.run(stream)
+    host.run(Rebuilder(processor, store, lambda: spool.drain(2), append))
     host.run(ModelKeeper(settings, processor, store, append))
     host.run(ingest)
     print(f"The page is at {url}", flush=True)

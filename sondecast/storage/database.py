@@ -1,13 +1,36 @@
 """A versioned SQLite file that several threads share."""
 
+import logging
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sondecast.domain.errors import SondecastError
 from sondecast.engine.history import StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+
+def set_aside_if_damaged(path: Path) -> str:
+    """Rename a file that SQLite finds damaged, so that a new one takes its place. Returns a sentence if it did."""
+    if not path.exists():
+        return ""
+    try:
+        with closing(sqlite3.connect(path, timeout=30)) as connection:
+            if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
+                return ""
+    except sqlite3.OperationalError:  # locked, or not permitted: opening it will say so
+        return ""
+    except sqlite3.DatabaseError as error:
+        log.debug("%s: %s", path, error)
+    aside = f"{path.name}.damaged-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+    for suffix in ("", "-wal", "-shm"):
+        if (part := path.with_name(path.name + suffix)).exists():
+            part.rename(path.with_name(aside + suffix))
+    return f"{path.name} was damaged, and is set aside as {aside}."
 
 
 class Database:

@@ -82,13 +82,16 @@ class InfluxStore:
         found = self._server.query(f"SHOW TAG VALUES FROM reading WITH KEY = station WHERE time > {_EARLIEST}")
         return sorted(found["value"]) if len(found) else []
 
-    def readings(self, station: str, start: int, end: int) -> pd.DataFrame:
-        values, flags = (
-            _long(self._server.query(f"SELECT * FROM {measurement} {_where(start, end)}", station=station), name)
-            for measurement, name in (("reading", "value"), ("flag", "flag"))
-        )
-        merged = values.merge(flags, how="left", on=["time", "parameter"]).fillna({"flag": GOOD})
-        return timed_frame(merged, READING_COLUMNS)
+    def newest(self, station: str) -> int | None:
+        query = f"SELECT * FROM reading {_where(_EARLIEST, _LATEST)} ORDER BY time DESC LIMIT 1"
+        found = self._server.query(query, station=station)
+        return int(found["time"].iloc[0]) if len(found) else None
+
+    def readings(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
+        wide = self._earliest("* FROM reading", station, start, end, limit)
+        flags = self._earliest("* FROM flag", station, start, wide["time"].iloc[-1], None) if len(wide) else wide
+        merged = _long(wide, "value").merge(_long(flags, "flag"), how="left", on=["time", "parameter"])
+        return timed_frame(merged.fillna({"flag": GOOD}), READING_COLUMNS)
 
     def forecasts(self, station: str, start: int, end: int, lead: int) -> pd.DataFrame:
         query = f"SELECT * FROM forecast {_where(start, end)} AND lead = $lead"
@@ -100,10 +103,8 @@ class InfluxStore:
             rows += [(moment, name, *deciles) for moment, *deciles in own.to_numpy().tolist()]
         return timed_frame(rows, FORECAST_COLUMNS)
 
-    def indices(self, station: str, start: int, end: int) -> pd.DataFrame:
-        found = self._server.query(
-            f'SELECT "index", value, class, worst FROM wqi {_where(start, end)}', station=station
-        )
+    def indices(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
+        found = self._earliest('"index", value, class, worst FROM wqi', station, start, end, limit)
         if len(found):
             for column in ("class", "worst"):
                 found[column] = pd.Categorical(found[column].fillna("")).rename_categories(read_text)
@@ -120,6 +121,17 @@ class InfluxStore:
 
     def close(self) -> None:
         self._server.close()
+
+    def _earliest(self, columns: str, station: str, start: int, end: int, limit: int | None) -> pd.DataFrame:
+        """A server with `max-row-limit` cuts its answer short, so it is asked again from the last time that it gave."""
+        parts: list[pd.DataFrame] = []
+        while True:
+            most = f" LIMIT {limit - sum(map(len, parts)):d}" if limit else ""
+            part = self._server.query(f"SELECT {columns} {_where(start, end)}{most}", station=station)
+            if not part.attrs["partial"] or part["time"].iloc[-1] == start:
+                return pd.concat([*parts, part], ignore_index=True) if parts else part
+            start = part["time"].iloc[-1]
+            parts.append(part[part["time"] < start])
 
 
 def _requests(parts: Iterable[pa.StringArray]) -> Iterator[pa.StringArray]:

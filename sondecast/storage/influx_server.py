@@ -9,7 +9,7 @@ import urllib3
 from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 
-from sondecast.engine.history import StoreUnavailable
+from sondecast.engine.history import Forbidden, StoreUnavailable
 from sondecast.storage.settings import InfluxSettings
 
 _TIMEOUT = (5, 60)  # seconds to connect, and to answer
@@ -22,6 +22,10 @@ class Refused(StoreUnavailable):
         advice = " Check the token, or the user name and password." if status in (401, 403) else ""
         super().__init__(f"InfluxDB at {url} answered {status}: {reason.rstrip('.')}.{advice}")
         self.status, self.reason = status, reason
+
+
+class _Denied(Refused, Forbidden):
+    """It knows the user, who lacks the right."""
 
 
 class InfluxServer:
@@ -50,15 +54,23 @@ class InfluxServer:
         self._call("POST", "/write", {"db": self.settings.database}, lines)
 
     def query(self, statement: str, **values: str) -> pd.DataFrame:
-        """Times are nanoseconds. `$name` in the statement stands for `values[name]`."""
+        """Times are nanoseconds. `$name` in the statement stands for `values[name]`.
+
+        `attrs["partial"]` says that the server has left out the last rows.
+        """
         fields = {"db": self.settings.database, "q": statement, "epoch": "ns", "params": json.dumps(values)}
         answer = self._call("GET" if statement.startswith(("SELECT", "SHOW")) else "POST", "/query", fields)
-        (result,) = json.loads(answer.data).get("results") or [{}]
+        try:
+            (result,) = json.loads(answer.data).get("results") or [{}]
+        except ValueError:
+            raise Refused(self.settings.url, answer.status, "that is no answer of InfluxDB's") from None
         if "error" in result and "database not found" not in result["error"]:
             raise Refused(self.settings.url, 400, result["error"])
         (series,) = result.get("series") or [{}]
         # As objects, since a column of nanoseconds with a gap in it would be rounded to floats.
-        return pd.DataFrame(series.get("values"), columns=series.get("columns"), dtype=object)
+        frame = pd.DataFrame(series.get("values"), columns=series.get("columns"), dtype=object)
+        frame.attrs["partial"] = bool(series.get("partial"))
+        return frame
 
     def close(self) -> None:
         self._client.close()
@@ -86,7 +98,8 @@ class InfluxServer:
             )
             answer.data  # noqa: B018 - reading it frees the connection
         except ApiException as error:
-            raise Refused(self.settings.url, error.status or 0, _reason(error)) from None
+            kind = _Denied if error.status == 403 else Refused
+            raise kind(self.settings.url, error.status or 0, _reason(error)) from None
         except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
             raise StoreUnavailable(

@@ -27,12 +27,12 @@ def lines_of(outputs: Sequence[Outputs], deciles: Sequence[int]) -> Iterator[pa.
     yield pa.array(texts, pa.string())
     for each in outputs:
         readings, flagged = each.readings, each.flags != GOOD
-        if len(readings):
-            yield _samples("reading", readings, _numbers(readings.value))
+        yield from map(_index, each.indices)
         if flagged.any():
             marked = readings.keep(flagged).take(np.unique(readings.row[flagged]))
             yield _samples("flag", marked, _join(_numbers(each.flags[flagged]), "i"))
-        yield from map(_index, each.indices)
+        if len(readings):  # last, so that a reading which is found stored has its flags and indices too
+            yield _samples("reading", readings, _numbers(readings.value))
     # InfluxDB spends more on each series and field in a request than on each value. A backlog of several hours
     # therefore goes station by station, which takes it a third of the time.
     for forecasts in Forecasts.by_station([part for each in outputs for part in each.forecasts], _FORECAST_ROWS):

@@ -9,6 +9,7 @@ from sondecast.storage.database import Database
 JOURNAL = "journal.db"  # in the data directory
 
 _SCHEMA = "CREATE TABLE record (number INTEGER PRIMARY KEY AUTOINCREMENT, content BLOB NOT NULL)"
+_AFTER = "SELECT number, CAST(content AS BLOB) FROM record WHERE number > ? ORDER BY number"
 _SPARE_PAGES = 16_384  # 64 MiB of freed space is kept for reuse; the rest goes back to the disk
 
 
@@ -21,6 +22,12 @@ class DiskQueue:
         with self._database.transaction() as sql:
             self.size: int = sql.execute("SELECT coalesce(sum(length(content)), 0) FROM record").fetchone()[0]
             self.last: int = sql.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
+
+    @property
+    def trimmed(self) -> int:
+        """The number up to which records are gone."""
+        with self._database.transaction() as sql:
+            return sql.execute("SELECT coalesce(min(number) - 1, ?) FROM record", (self.last,)).fetchone()[0]
 
     def append(self, records: Sequence[bytes]) -> None:
         """Returns once they are on disk."""
@@ -38,7 +45,7 @@ class DiskQueue:
             self._appended.wait(wait)
         found = []
         with self._database.transaction() as sql:
-            cursor = sql.execute("SELECT number, content FROM record WHERE number > ? ORDER BY number", (after,))
+            cursor = sql.execute(_AFTER, (after,))
             while most_bytes > 0 and (row := cursor.fetchone()):
                 found.append(row)
                 most_bytes -= len(row[1])

@@ -63,11 +63,7 @@ class SqliteStore:
     def write(self, outputs: Sequence[Outputs]) -> None:
         with self._writer.transaction() as sql:
             for each in outputs:
-                sql.executemany(
-                    "INSERT INTO reading VALUES (?, ?, ?, ?, ?) "
-                    "ON CONFLICT DO UPDATE SET value = excluded.value, flag = max(flag, excluded.flag)",
-                    _reading_rows(each),
-                )
+                sql.executemany("INSERT OR IGNORE INTO reading VALUES (?, ?, ?, ?, ?)", _reading_rows(each))
                 for forecasts in each.forecasts:
                     sql.executemany(_put("forecast", 7), _forecast_rows(forecasts))
                 for values in each.indices:
@@ -82,9 +78,12 @@ class SqliteStore:
     def stations(self) -> list[str]:
         return [name for (name,) in self._select(_STATIONS)]
 
-    def readings(self, station: str, start: int, end: int) -> pd.DataFrame:
-        rows = self._select(f"SELECT time, parameter, value, flag FROM reading {_RANGE}", station, start, end)
-        return timed_frame(rows, READING_COLUMNS)
+    def newest(self, station: str) -> int | None:
+        return self._select("SELECT max(time) FROM reading WHERE station = ?", station)[0][0]
+
+    def readings(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
+        query = f"SELECT time, parameter, value, flag FROM reading {_RANGE} LIMIT ?"
+        return timed_frame(self._select(query, station, start, end, limit or -1), READING_COLUMNS)
 
     def forecasts(self, station: str, start: int, end: int, lead: int) -> pd.DataFrame:
         steps = self._select(
@@ -101,9 +100,9 @@ class SqliteStore:
                 rows += [(origin + lead * step, name, *own) for name, own in zip(names, deciles, strict=True)]
         return timed_frame(rows, FORECAST_COLUMNS)
 
-    def indices(self, station: str, start: int, end: int) -> pd.DataFrame:
-        rows = self._select(f"SELECT time, name, value, class, worst FROM wqi {_RANGE}", station, start, end)
-        return timed_frame(rows, INDEX_COLUMNS)
+    def indices(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
+        query = f"SELECT time, name, value, class, worst FROM wqi {_RANGE} LIMIT ?"
+        return timed_frame(self._select(query, station, start, end, limit or -1), INDEX_COLUMNS)
 
     def transitions(self, station: str | None, start: int, end: int, limit: int) -> list[Transition]:
         only, whose = ("", ()) if station is None else ("station = ? AND", (station,))

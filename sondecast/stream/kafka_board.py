@@ -8,7 +8,7 @@ from typing import Any
 
 from sondecast.alarms.records import Alarm
 from sondecast.domain.clock import SECOND
-from sondecast.domain.errors import SondecastError
+from sondecast.domain.errors import Damaged, SondecastError
 from sondecast.domain.packing import fields_of, pack, unpack
 from sondecast.engine.board import Board, IndexStatus, ParameterStatus, StationForecast, StationStatus
 from sondecast.engine.health import Health, combined
@@ -16,7 +16,7 @@ from sondecast.stream.kafka_link import KafkaLink, Message
 
 log = logging.getLogger(__name__)
 
-BOARD_FORMAT = 1
+BOARD_FORMAT = 2
 _REPORT_EVERY = 2.0
 _SILENT_AFTER = 30 * SECOND
 _PARTS = {"parameters": ParameterStatus, "indices": IndexStatus, "alarms": Alarm}
@@ -139,10 +139,10 @@ class BoardReader:
             elif kind in ("status", "forecast"):
                 self._board.post([decode(kind, message.value)])
             else:
-                sent, health, partitions = unpack(BOARD_FORMAT, message.value)
+                sent, health, partitions = unpack(BOARD_FORMAT, message.value).content
                 # Once caught up, go by this machine's clock: the sender's may differ.
                 self._reports[key] = (time.time_ns() if self._ready else sent, Health(**health), partitions)
-        except (ValueError, TypeError, LookupError):
+        except (Damaged, ValueError, TypeError, LookupError):
             log.warning("Skipped a message on the board's topic that is not sondecast's.")
 
 
@@ -158,7 +158,7 @@ def encode(entry: Entry) -> bytes:
 
 
 def decode(kind: str, data: bytes) -> Entry:
-    content = unpack(BOARD_FORMAT, data)
+    content = unpack(BOARD_FORMAT, data).content
     if kind == "forecast":
         return StationForecast(**content)
     parts: dict[str, Any] = {name: tuple(part(**fields) for fields in content[name]) for name, part in _PARTS.items()}

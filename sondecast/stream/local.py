@@ -24,6 +24,9 @@ _Entries = list[tuple[int, bytes]]
 class Journal(Protocol):
     last: int
 
+    @property
+    def trimmed(self) -> int: ...
+
     def append(self, records: Sequence[bytes]) -> None: ...
 
     def read(self, after: int, most_bytes: int, wait: float = 0) -> _Entries: ...
@@ -35,9 +38,15 @@ class SnapshotFile(Protocol):
     @property
     def position(self) -> int: ...
 
+    @property
+    def sites(self) -> bytes | None: ...
+
+    @property
+    def is_whole(self) -> bool: ...
+
     def __iter__(self) -> Iterator[tuple[str, bytes]]: ...
 
-    def save(self, position: int, changed: Iterable[tuple[str, bytes]]) -> None: ...
+    def save(self, position: int, sites: bytes | None, changed: Iterable[tuple[str, bytes]]) -> None: ...
 
 
 class LocalStream(Runner):
@@ -45,10 +54,13 @@ class LocalStream(Runner):
         super().__init__(processor)
         self._journal, self._snapshots = journal, snapshots
         self._position = snapshots.position
-        self._recovered_at = journal.last
         if self._position > journal.last:  # the journal was deleted, and its numbers start again
             self._position = 0
-            snapshots.save(0, [])
+            snapshots.save(0, snapshots.sites, [])
+        # What the journal holds is judged by the settings of its own time, and only what comes now by the present ones.
+        processor.in_force.restore(0, snapshots.sites)
+        journal.append([encode(processor.in_force.proposal(0))])
+        self._recovered_at = journal.last
 
     def health(self) -> Health:
         own = super().health()
@@ -86,6 +98,10 @@ class LocalStream(Runner):
     def _restore(self) -> None:
         for station, snapshot in self._snapshots:
             self.processor.restore(station, snapshot)
+        if self._journal.trimmed > self._position:
+            self.processor.losses.add_everything()
+        elif not self._snapshots.is_whole:
+            self.processor.losses.add_everything(but=self.processor.engine.fleet.names)
 
     def _next(self) -> _Entries:
         if self._ready and not self.processor.behind and not self._leaving.is_set():
@@ -113,7 +129,7 @@ class LocalStream(Runner):
         """Outputs are on disk first, then the snapshots with their position, and only then is the journal cut."""
 
         def keep(snapshots: Iterable[tuple[str, bytes]]) -> None:
-            self._snapshots.save(self._position, snapshots)
+            self._snapshots.save(self._position, self.processor.in_force.dump(0), snapshots)
             self._journal.trim(self._position)
 
         self.processor.save(keep)

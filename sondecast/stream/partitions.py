@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Protocol
 
-from sondecast.domain.packing import pack, unpack
+from sondecast.domain.errors import Damaged
+from sondecast.domain.packing import pack, reading_stored, unpack
 from sondecast.stream.kafka_link import KafkaLink, KafkaUnavailable, Message
 from sondecast.stream.processor import Processor, Stopping
-from sondecast.stream.records import Record, decode, divide
+from sondecast.stream.records import Reconfiguration, Record, decode, divide
 from sondecast.stream.settings import Topic
 
 log = logging.getLogger(__name__)
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 _POSITION = b"position"
 _STATION = b"station/"
 _MESSAGES_AT_A_TIME = 200
@@ -83,8 +84,11 @@ class Partitions:
             content = pack(STATE_FORMAT, (self.positions[partition], snapshot))
             self._unsent.append(Message(partition, _STATION + station.encode(), content))
         for partition, position in self.positions.items():
-            self._unsent.append(Message(partition, _POSITION, pack(STATE_FORMAT, (position, b""))))
+            self._unsent.append(self._position_message(partition, position))
         self._safe_at = self._progress.last
+
+    def _position_message(self, partition: int, position: int) -> Message:
+        return Message(partition, _POSITION, pack(STATE_FORMAT, (position, self._processor.in_force.dump(partition))))
 
     def _forget(self, partitions: set[int]) -> None:
         link = self._link
@@ -100,9 +104,14 @@ class Partitions:
         newest: dict[bytes, tuple[int, bytes]] = {}
         for run in self._read("state", partition, 0, self._link.ends("state", [partition])[partition]):
             for _, key, value, _ in run:
-                if key and value and (found := unpack(STATE_FORMAT, value))[0] >= newest.get(key, (0,))[0]:
-                    newest[key] = found
-        start, _ = newest.pop(_POSITION, (0, b""))
+                if key and value:
+                    found = _opened(value)  # after a damaged snapshot, an earlier one would be behind the position
+                    if found[0] >= newest.get(key, (0,))[0] or (key != _POSITION and not found[1]):
+                        newest[key] = found
+        start, sites = newest.pop(_POSITION, (0, b""))
+        self._processor.in_force.restore(partition, sites)
+        if not sites:  # the settings that the backlog is about to be judged by must be those of any later replay
+            self._link.send("state", [self._position_message(partition, start)])
         ahead = {}
         for key, (position, snapshot) in newest.items():
             self._processor.restore(station := key.removeprefix(_STATION).decode(), snapshot)
@@ -112,6 +121,7 @@ class Partitions:
         for run in self._read("log", partition, start, end):
             self._processor.feed([part for message in run for part in _unseen(message, ahead)], live=False)
             self._processor.catch_up()
+        self._link.append(self._processor.in_force.proposal(partition))
         self.positions[partition] = end
 
     def _read(self, topic: Topic, partition: int, start: int, end: int) -> Iterator[list[Message]]:
@@ -126,6 +136,16 @@ class Partitions:
             yield from _runs(message for message in found if message.offset < end)
 
 
+def _opened(value: bytes) -> tuple[int, bytes]:
+    """A message's position and content. A damaged one has neither."""
+    try:
+        with reading_stored():
+            position, content = unpack(STATE_FORMAT, value).content
+            return int(position), content
+    except Damaged:
+        return 0, b""
+
+
 def _runs(messages: Iterable[Message]) -> Iterator[list[Message]]:
     remaining = iter(messages)
     while run := list(islice(remaining, _MESSAGES_AT_A_TIME)):
@@ -134,6 +154,6 @@ def _runs(messages: Iterable[Message]) -> Iterator[list[Message]]:
 
 def _unseen(message: Message, ahead: dict[str, int]) -> list[Record]:
     record = decode(message.value or b"")
-    if not ahead:
+    if not ahead or isinstance(record, Reconfiguration):
         return [record]
     return [part for seen, part in divide(record, lambda name: ahead.get(name, 0) > message.offset) if not seen]

@@ -15,15 +15,27 @@ import numpy as np
 
 from sondecast.alarms.records import Command
 from sondecast.domain.clock import SECOND
-from sondecast.domain.errors import SondecastError
+from sondecast.domain.errors import Damaged, SondecastError
 from sondecast.domain.flags import UNKNOWN
 from sondecast.domain.readings import Readings, Reject
 from sondecast.engine.board import StationForecast, StationStatus
 from sondecast.engine.engine import Engine
 from sondecast.engine.grid import CHUNK
-from sondecast.engine.health import Health
+from sondecast.engine.health import Health, Passing
 from sondecast.engine.outputs import Outputs
-from sondecast.stream.records import Arrival, Primer, Record, Tick, stations_of
+from sondecast.stream.in_force import InForce
+from sondecast.stream.losses import Losses
+from sondecast.stream.records import (
+    LOG,
+    Arrival,
+    Introduction,
+    Primer,
+    Reconfiguration,
+    Record,
+    Reinstatement,
+    Tick,
+    stations_of,
+)
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +70,12 @@ class Processor:
         sink: Sink,
         post: Callable[[list[StationStatus | StationForecast]], None],
         hears_stations: Callable[[], bool],
+        share_of: Callable[[str], int] = lambda _: 0,
     ) -> None:
         """`hears_stations()` is false while silence would be this pipeline's own doing."""
         self.engine, self._sink, self._post, self._hears_stations = engine, sink, post, hears_stations
+        self.in_force, self.losses, self.passing = InForce(engine.settings, share_of), Losses(), Passing()
+        engine.fleet.site_of = self.in_force.site_of
         self.stopping = threading.Event()
         self._unsaved: set[str] = set()  # stations changed since their last snapshot
         self._unposted: dict[str, None] = {}  # in order of waiting
@@ -143,14 +158,18 @@ class Processor:
         self._unposted.update(dict.fromkeys(stations))
 
     def restore(self, station: str, snapshot: bytes) -> None:
-        self.engine.restore(station, snapshot)
-        self._renewed.add(station)
+        try:
+            self.engine.restore(station, snapshot)
+        except Damaged as error:
+            self.losses.add(station, error)
+        else:
+            self._renewed.add(station)
 
     def forget(self, stations: Iterable[str]) -> None:
         self.catch_up(everything=True)
         for name in stations:
             self.engine.forget(name)
-            for names in (self._unsaved, self._urgent, self._renewed):
+            for names in (self._unsaved, self._urgent, self._renewed, self.losses.stations):
                 names.discard(name)
             self._unposted.pop(name, None)
 
@@ -159,11 +178,13 @@ class Processor:
         """When replaying the log would cost a restart too much, but never for more than a twentieth of the work."""
         overdue = time.monotonic() - self._saved_at > _SNAPSHOT_AFTER_TIME
         worked = self._work > max(_SNAPSHOT_AFTER_WORK, 20 * self._snapshot_cost)
-        return self._advanced and (overdue or worked) and not self.behind
+        return self._advanced and (overdue or worked) and not self.behind and not self.losses
 
     def save(self, keep: Callable[[Iterable[tuple[str, bytes]]], None]) -> None:
         """Hand `keep` the changed stations' snapshots, once every output that they reflect is in the sink."""
         self.catch_up(everything=True)
+        if self.losses:
+            return
         began = time.monotonic()
         try:
             keep((name, self.engine.snapshot(name)) for name in self._unsaved if name in self.engine.fleet.slots)
@@ -184,6 +205,7 @@ class Processor:
     def health(self, ready: bool) -> Health:
         forecasting = self.engine.forecasting
         problems = {**self._problems, "model": forecasting.failure if forecasting else ""}
+        problems |= self.losses.problems() | self.passing.problems()
         gauges = {"lag_seconds": round(self._lag, 3), "forecasts_waiting": self.engine.waiting}
         return Health(
             ready, {part: text for part, text in problems.items() if text}, None, dict(self.engine.counters), gauges
@@ -196,10 +218,19 @@ class Processor:
                     outputs = self.engine.step(readings)
                     outputs.rejects += rejects
                     self.engine.counters["rejected"] += len(rejects)
+                    self._report_losses(rejects)
                     self._lag = (time.time_ns() - int(readings.received[-1])) / SECOND if len(readings) else self._lag
                     return outputs
                 case Primer(readings, now):
                     return self.engine.prime(readings, now)
+                case Introduction(readings):
+                    self.engine.introduce(readings)
+                    return Outputs.empty()
+                case Reconfiguration():
+                    return self._reconfigure(record)
+                case Reinstatement(station, trail, newest, now):
+                    self.losses.mend(station)
+                    return self.engine.reinstate(station, trail, newest, now)
                 case Tick(stations, now):
                     for name in stations:
                         self._ticked.pop(name, None)
@@ -215,6 +246,31 @@ class Processor:
                 outputs.rejects += record.rejects
             outputs.rejects.append(Reject(time.time_ns(), "engine", self._problems["engine"]))
             return outputs
+
+    def _reconfigure(self, record: Reconfiguration) -> Outputs:
+        fleet = self.engine.fleet
+        self.in_force.take(record)
+        before = {
+            name: site
+            for name, site in zip(fleet.names, fleet.sites, strict=True)
+            if self.in_force.share_of(name) == record.share
+        }
+        outputs = self.engine.reconfigure(before, record.now)
+        changed = [name for name, site in before.items() if fleet.sites[fleet.slots[name]] is not site]
+        self._touch([*changed, *(transition.station for transition in outputs.transitions)])
+        return outputs
+
+    def _report_losses(self, rejects: Sequence[Reject]) -> None:
+        admission = self.engine.admission
+        if any(reject.source == LOG for reject in rejects):
+            self.passing.report("log_damage", "A record of the log is damaged, so some readings or a command are lost.")
+        if admission.turned_away:
+            most = self.engine.fleet.most_stations
+            sentence = (
+                f"{admission.turned_away} is not judged: there are {most:,} stations already. Raise most_stations."
+            )
+            self.passing.report("stations", sentence)
+            admission.turned_away = ""
 
     def _emit(self, outputs: list[Outputs], began: float, live: bool = False) -> None:
         for each in outputs:

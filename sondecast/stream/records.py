@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sondecast.alarms.records import Command
+from sondecast.alarms.records import Command, Transition
 from sondecast.domain.arrays import Ints
-from sondecast.domain.packing import fields_of, pack, unpack
+from sondecast.domain.errors import Damaged
+from sondecast.domain.packing import fields_of, pack, reading_stored, unpack
 from sondecast.domain.readings import Readings, Reject
 
-LOG_FORMAT = 1
+LOG_FORMAT = 2
+LOG = "log"  # the source of the reject that a damaged record becomes
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class Primer:
 
 
 @dataclass(frozen=True)
+class Introduction:
+    """Each station's newest row of those that reached the store another way. It is shown, and not judged."""
+
+    readings: Readings
+
+
+@dataclass(frozen=True)
 class Tick:
     """The wall clock, for stations that it concerns. In the log it waits behind any backlog of their readings."""
 
@@ -39,45 +48,82 @@ class Tick:
     now: int
 
 
-Record = Arrival | Primer | Tick | Command
+@dataclass(frozen=True)
+class Reconfiguration:
+    """The settings of one share of the stations from here on: `Sites` as JSON."""
 
-_KINDS: dict[str, Callable[..., Record]] = {"arrival": Arrival, "primer": Primer, "tick": Tick, "command": Command}
+    share: int
+    sites: str
+    now: int
+
+
+@dataclass(frozen=True)
+class Reinstatement:
+    """What the store knows of a station whose state was lost: its audit trail, and the time of its newest reading."""
+
+    station: str
+    trail: Sequence[Transition]
+    newest: int | None
+    now: int
+
+
+Rows = Arrival | Primer | Introduction
+Record = Rows | Tick | Command | Reconfiguration | Reinstatement
+
+_KINDS: dict[str, Callable[..., Record]] = {
+    "arrival": Arrival,
+    "primer": Primer,
+    "introduction": Introduction,
+    "tick": Tick,
+    "command": Command,
+    "reconfiguration": Reconfiguration,
+    "reinstatement": Reinstatement,
+}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
+_LISTS = {"rejects": Reject, "trail": Transition}
 
 
 def encode(record: Record) -> bytes:
     content: dict[str, Any] = fields_of(record)
     if "readings" in content:
         content["readings"] = fields_of(content["readings"])
-    if "rejects" in content:
-        content["rejects"] = [fields_of(reject) for reject in content["rejects"]]
-    return pack(LOG_FORMAT, (_NAMES[type(record)], content))
+    for name in _LISTS.keys() & content.keys():
+        content[name] = [fields_of(item) for item in content[name]]
+    return pack(
+        LOG_FORMAT, (_NAMES[type(record)], content), compress=isinstance(record, Reconfiguration | Reinstatement)
+    )
 
 
 def decode(data: bytes) -> Record:
     """What is not a record becomes a reject, and does not block the log."""
     try:
-        name, content = unpack(LOG_FORMAT, data)
-        if "readings" in content:
-            content["readings"] = Readings(**content["readings"]).verified()
-        if "rejects" in content:
-            content["rejects"] = [Reject(**reject) for reject in content["rejects"]]
-        return _KINDS[name](**content)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        reject = Reject(time.time_ns(), "log", f"Not a record of sondecast's: {error!r}"[:300], repr(data[:2000]))
+        with reading_stored():
+            name, content = unpack(LOG_FORMAT, data).content
+            if "readings" in content:
+                content["readings"] = Readings(**content["readings"]).verified()
+            for field in _LISTS.keys() & content.keys():
+                content[field] = [_LISTS[field](**item) for item in content[field]]
+            return _KINDS[name](**content)
+    except Damaged as error:
+        reject = Reject(time.time_ns(), LOG, f"A record of the log is damaged: {error}.", repr(data[:2000]))
         return Arrival(Readings.of([]), [reject])
 
 
 def stations_of(record: Record) -> Sequence[str]:
-    if isinstance(record, Command):
+    """Those that it names."""
+    if isinstance(record, Command | Reinstatement):
         return [record.station]
+    if isinstance(record, Reconfiguration):
+        return []
     return record.stations if isinstance(record, Tick) else record.readings.stations
 
 
 def divide(record: Record, share_of: Callable[[str], int]) -> Iterator[tuple[int, Record]]:
     """The record in parts, one for each share of the stations. Each station keeps its order."""
-    if isinstance(record, Command):
+    if isinstance(record, Command | Reinstatement):
         yield share_of(record.station), record
+    elif isinstance(record, Reconfiguration):
+        yield record.share, record
     elif isinstance(record, Tick):
         for share in set(map(share_of, record.stations)):
             yield share, replace(record, stations=[name for name in record.stations if share_of(name) == share])
@@ -90,9 +136,9 @@ def divide(record: Record, share_of: Callable[[str], int]) -> Iterator[tuple[int
             yield share_of(reject.station), Arrival(Readings.of([]), [reject])
 
 
-def _with_rows(record: Arrival | Primer, rows: Ints) -> Record:
+def _with_rows(record: Rows, rows: Ints) -> Record:
     readings = record.readings.take(rows)
-    return Primer(readings, record.now) if isinstance(record, Primer) else Arrival(readings)
+    return Arrival(readings) if isinstance(record, Arrival) else replace(record, readings=readings)
 
 
 def pieces(record: Record, most_bytes: int) -> Iterator[bytes]:
@@ -101,7 +147,7 @@ def pieces(record: Record, most_bytes: int) -> Iterator[bytes]:
     if len(data) > most_bytes and isinstance(record, Tick):
         for half in np.array_split(np.array(record.stations, object), 2):
             yield from pieces(replace(record, stations=half.tolist()), most_bytes)
-    elif len(data) > most_bytes and isinstance(record, Arrival | Primer) and len(record.readings) > 1:
+    elif len(data) > most_bytes and isinstance(record, Rows) and len(record.readings) > 1:
         for half in np.array_split(np.arange(len(record.readings)), 2):
             yield from pieces(_with_rows(record, half), most_bytes)
     else:

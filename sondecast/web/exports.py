@@ -1,25 +1,48 @@
 """Stored tables as CSV downloads."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
 from urllib.parse import quote
 
 import pandas as pd
-from fastapi import Response
+from fastapi.responses import StreamingResponse
 
 from sondecast.alarms.records import Transition
 from sondecast.domain.spreadsheet import to_csv
 
 
-class Csv(Response):
+class Csv(StreamingResponse):
     media_type = "text/csv"
 
 
-def download(name: str, table: pd.DataFrame, station: str | None = None) -> Csv:
-    if station is not None:
-        table = table.assign(station=station)[["station", *table.columns]]
+def download(name: str, parts: Iterable[pd.DataFrame], station: str | None = None) -> Csv:
+    """The parts go through files, so that a long table takes no more memory than a short one.
+
+    All is read before anything is sent: a store that fails gives an error, never half a table.
+    """
+    file = TemporaryFile()  # noqa: SIM115 - the response closes it
+    with TemporaryDirectory() as folder:
+        columns, paths = dict.fromkeys(() if station is None else ["station"]), []
+        for number, part in enumerate(parts):
+            columns |= dict.fromkeys(part.columns)
+            paths.append(Path(folder, str(number)))
+            part.reset_index(drop=True).to_feather(paths[-1])
+        for path in paths:
+            part = pd.read_feather(path)
+            text = to_csv((part if station is None else part.assign(station=station)).reindex(columns=list(columns)))
+            # Excel reads a CSV as UTF-8 only when it starts with the byte order mark.
+            file.write(text.encode("utf-8-sig") if path is paths[0] else text.partition("\n")[2].encode())
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.csv"
-    # Excel reads a CSV as UTF-8 only when it starts with the byte order mark.
-    return Csv(to_csv(table).encode("utf-8-sig"), headers={"Content-Disposition": disposition})
+    return Csv(_blocks(file), headers={"Content-Disposition": disposition})
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def spread(readings: pd.DataFrame) -> pd.DataFrame:

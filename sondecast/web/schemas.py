@@ -108,6 +108,9 @@ class Index(Reply):
     estimate: bool = Field(description="From a lab model, not from the index's formula.")
     unusual_inputs: bool
     beyond: tuple[str, ...] = Field(description="Inputs past their own limit, however good the index looks.")
+    missing: tuple[str, ...] = Field(
+        description="Inputs that have stopped or failed, without which it may look better."
+    )
     low: float | None = Field(description="With `high`, an estimate's 80 % interval.")
     high: float | None
     outlook: Outlook | None = None
@@ -125,6 +128,7 @@ class StationSummary(Reply):
     grade: str
     estimate: bool
     beyond: tuple[str, ...]
+    missing: tuple[str, ...]
     priority: records.Priority | None = Field(description="Of the most urgent alarm that is not set aside.")
     state: records.State | None
     alarm_count: int

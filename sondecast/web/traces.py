@@ -1,6 +1,7 @@
 """Stored history, thinned to what a chart can show without losing an extreme, a flag or a gap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,27 +33,66 @@ def extremes(time: Floats, value: Floats, buckets: int = BUCKETS) -> Ints:
     return np.unique(np.concatenate(kept))
 
 
-def readings(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    traces = {}
-    for name, time, (value, flag) in _series(frame, "parameter", "value", "flag"):
-        suspect, failed = flag == SUSPECT, flag == FAIL
-        traces[name] = _line(time[~failed], value[~failed]) | {
-            "suspect": _points(time[suspect], value[suspect]),
-            "fail": _points(time[failed], value[failed]),
-        }
-    return traces
+def readings(pages: Iterable[pd.DataFrame], end: float) -> dict[str, dict[str, Any]]:
+    """`end` is where the chart ends, in seconds. Only one page is held at a time."""
+    traces: dict[str, dict[str, Any]] = {}
+    lines: dict[str, _Line] = {}
+    for page, width in _with_width(pages, end):
+        for name, time, (value, flag) in _series(page, "parameter", "value", "flag"):
+            lines.setdefault(name, _Line()).extend(time[flag != FAIL], value[flag != FAIL], width)
+            for mark, marked in (("suspect", flag == SUSPECT), ("fail", flag == FAIL)):
+                points = traces.setdefault(name, {}).setdefault(mark, {"time": [], "value": []})
+                kept = extremes(time[marked], value[marked], _buckets(time[marked], width))
+                points["time"] += time[marked][kept].tolist()
+                points["value"] += value[marked][kept].tolist()
+    return {name: lines[name].points | marks for name, marks in traces.items()}
 
 
-def indices(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    return {name: _line(time, value) for name, time, (value,) in _series(frame, "index", "value")}
+def indices(pages: Iterable[pd.DataFrame], end: float) -> dict[str, dict[str, Any]]:
+    lines: dict[str, _Line] = {}
+    for page, width in _with_width(pages, end):
+        for name, time, (value,) in _series(page, "index", "value"):
+            lines.setdefault(name, _Line()).extend(time, value, width)
+    return {name: line.points for name, line in lines.items()}
 
 
 def forecasts(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
     earlier = {}
     for name, time, band in _series(frame, "parameter", *_BAND):
-        time, kept = _with_gaps(time, band.T, extremes(time, band[1]))
+        time, kept = _with_gaps(time, band.T, extremes(time, band[1]), (time[-1] - time[0]) / BUCKETS)
         earlier[name] = {"time": time.tolist(), **dict(zip(_BAND, shortened(kept.T), strict=True))}
     return earlier
+
+
+class _Line:
+    """A series that comes in parts. The last samples of each go with the next, to tell a gap between the two."""
+
+    def __init__(self) -> None:
+        self.points: dict[str, list[float]] = {"time": [], "value": []}
+        self._tail = np.zeros((2, 0))
+
+    def extend(self, time: Floats, value: Floats, width: float) -> None:
+        done = self._tail[0, -1] if self._tail.size else -np.inf
+        joined = np.concatenate([self._tail, [time, value]], axis=1)
+        self._tail, (time, value) = joined[:, -3:].copy(), joined
+        time, value = _with_gaps(time, value, extremes(time, value, _buckets(time, width)), width)
+        self.points["time"] += time[time > done].tolist()
+        self.points["value"] += value[time > done].tolist()
+
+
+def _with_width(pages: Iterable[pd.DataFrame], end: float) -> Iterator[tuple[pd.DataFrame, float]]:
+    """Each page, and the seconds in a bucket: 0 where there is one page, which is thinned by its own span."""
+    pages = iter(pages)
+    first, second = next(pages), next(pages, None)
+    if second is None:
+        yield first, 0
+    else:
+        width = (end - first["time"].iloc[0].timestamp()) / BUCKETS
+        yield from ((page, width) for page in chain([first, second], pages))
+
+
+def _buckets(time: Floats, width: float) -> int:
+    return int((time[-1] - time[0]) / width) + 1 if width and len(time) else BUCKETS
 
 
 def _series(frame: pd.DataFrame, by: str, *columns: str) -> Iterator[tuple[str, Floats, Floats]]:
@@ -63,28 +103,24 @@ def _series(frame: pd.DataFrame, by: str, *columns: str) -> Iterator[tuple[str, 
         codes, names = pd.factorize(frame[by])
         codes[np.isnan(values).any(axis=0)] = -1
         for code, name in enumerate(names):
-            rows = np.flatnonzero(codes == code)
-            yield str(name), time[rows], values[:, rows]
+            if len(rows := np.flatnonzero(codes == code)):
+                yield str(name), time[rows], values[:, rows]
 
 
-def _points(time: Floats, value: Floats) -> dict[str, Any]:
-    kept = extremes(time, value)
-    return {"time": time[kept].tolist(), "value": value[kept].tolist()}
+def _with_gaps(time: Floats, value: Floats, kept: Ints, width: float) -> tuple[Floats, Floats]:
+    """The kept rows, and a row of NaN inside each gap, or where there are many the longest of each bucket.
 
-
-def _line(time: Floats, value: Floats) -> dict[str, Any]:
-    time, value = _with_gaps(time, value, extremes(time, value))
-    return {"time": time.tolist(), "value": value.tolist()}
-
-
-def _with_gaps(time: Floats, value: Floats, kept: Ints) -> tuple[Floats, Floats]:
-    """The kept rows, and a row of NaN inside each gap. A station may change its interval, so "usual" is local."""
+    A station may change its interval, so what is usual is judged locally.
+    """
     if len(time) < 3:
         return time, value
     steps = np.diff(time)
     around = np.pad(steps, 2, mode="reflect")
     usual = np.maximum(np.minimum(around[:-4], around[1:-3]), np.minimum(around[3:-1], around[4:]))
-    gaps = np.flatnonzero((steps > _GAP * usual) & (steps > (time[-1] - time[0]) / BUCKETS))
+    gaps = np.flatnonzero(steps > _GAP * usual)
+    if len(gaps) > _buckets(time, width):
+        gaps = gaps[np.argsort(-steps[gaps], kind="stable")]
+        gaps = np.sort(gaps[np.unique(time[gaps] // (width or (time[-1] - time[0]) / BUCKETS), return_index=True)[1]])
     kept = np.unique(np.concatenate([kept, gaps, gaps + 1]))
     places = np.searchsorted(kept, gaps + 1)
     return np.insert(time[kept], places, time[gaps] + steps[gaps] / 2), np.insert(value[kept], places, np.nan, axis=0)

@@ -8,7 +8,8 @@ import numpy as np
 from sondecast.domain.arrays import Floats
 from sondecast.domain.clock import SECOND, iso
 from sondecast.domain.flags import FLAG_NAMES
-from sondecast.domain.parameters import PARAMETERS, parameter
+from sondecast.domain.parameters import PARAMETERS
+from sondecast.domain.probes import probe
 from sondecast.engine.board import StationForecast, StationStatus
 from sondecast.engine.outputs import DECILE_NAMES
 from sondecast.web import schemas
@@ -26,8 +27,8 @@ def station(status: StationStatus, forecast: StationForecast | None) -> schemas.
     parameters = [
         schemas.Parameter(
             **vars(own) | {"flag": FLAG_NAMES.get(own.flag, "unknown")},
-            label=parameter(own.name).label,
-            unit=parameter(own.name).unit,
+            label=probe(own.name).label,
+            unit=probe(own.name).unit,
             outlook=None if own.no_forecast else outlooks.get(own.name),
         )
         for own in sorted(status.parameters, key=lambda own: (_USUAL_ORDER.get(own.name, len(PARAMETERS)), own.name))
@@ -85,6 +86,7 @@ def _summary_fields(status: StationStatus) -> dict[str, Any]:
         "grade": index.grade if index else "",
         "estimate": bool(index and index.estimate),
         "beyond": index.beyond if index else (),
+        "missing": index.missing if index else (),
         "priority": alarm.priority if alarm else None,
         "state": alarm.state if alarm else None,
         "alarm_count": sum(own.state not in SET_ASIDE for own in status.alarms),

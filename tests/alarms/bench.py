@@ -45,7 +45,7 @@ class Bench:
         flags, reasons = self.checks.flag(samples)
         changes = [
             (frame["station"].iloc[change.row], frame["time"].iloc[change.row], change)
-            for change in self.watch.judge(samples, flags, reasons)
+            for change in self.watch.judge(samples, flags, reasons, stations * 0, stations < 0)
         ]
         return pd.DataFrame(readings.spread(flags, 9), columns=readings.parameters), changes
 

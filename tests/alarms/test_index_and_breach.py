@@ -15,9 +15,8 @@ def index_changes(values, threshold, higher_is_better=False, times=None):
     station = np.full(len(rows), fleet.station("weir"))
     time = T0 + (rows * 15 * MINUTE if times is None else times)
     thresholds = np.full(len(rows), threshold, float)
-    return alarms.judge(
-        rows, station, time, np.array(values, float), thresholds, higher_is_better, lambda _: ("Index", ("do", "ph"))
-    )
+    columns = rows, station, time, np.array(values, float), rows * 0 + 3, rows * 0, thresholds
+    return alarms.judge(*columns, higher_is_better, lambda _: ("Index", ("do", "ph")))
 
 
 @pytest.mark.parametrize(
@@ -40,13 +39,14 @@ def test_one_bad_round_of_single_parameters_is_one_sample(apart):
     assert index_changes(np.repeat([40, 40, 40, 150, 150, 150, 40, 40], 5), 100, times=times)
 
 
-def breach_changes(peaks, current=7.0):
+def breach_changes(peaks, current=7.0, alarmed=False):
     """Forecasts of oxygen whose chance of a breach reaches its peak at the fourth hour."""
     fleet = Fleet()
     alarms, rows = BreachAlarms(fleet), np.arange(len(peaks))
     series = np.full(len(rows), fleet.series(fleet.station("weir"), "do"))
     chance = np.outer(peaks, [0, 0.1, 0.3, 1, 0.9, 0.5])
-    return alarms.judge(rows, series, T0 + rows * HOUR, HOUR, chance, 7 - 3 * chance, np.zeros(len(rows)) + current)
+    now = np.zeros(len(rows)) + current, np.zeros(len(rows), bool) | alarmed
+    return alarms.judge(rows, series, T0 + rows * HOUR, HOUR, chance, 7 - 3 * chance, *now)
 
 
 def test_a_likely_breach_alarms_on_its_second_forecast_and_says_when():
@@ -60,9 +60,10 @@ def test_a_withdrawn_forecast_clears():
     assert [(change.row, change.active) for change in breach_changes([0.9, np.nan])] == [(0, True), (1, False)]
 
 
-def test_a_breach_under_way_is_not_forecast():
-    changes = breach_changes([0.95] * 8, current=np.array([6, 4.8, 4.5, 5.05, 4.9, 6, 6, 6]))
-    assert [(change.row, change.active) for change in changes] == [(0, True), (1, False), (7, True)]
+def test_it_stands_until_the_limit_alarm_does_and_not_while_that_stands():
+    current, alarmed = np.array([6, 4.8, 4.5, 5.05, 5.05, 6, 6, 6]), np.array([0, 0, 1, 1, 1, 0, 0, 0], bool)
+    changes = breach_changes([0.95] * 8, current, alarmed)
+    assert [(change.row, change.active) for change in changes] == [(0, True), (1, True), (2, False), (7, True)]
 
 
 def test_no_breach_is_forecast_for_a_probe_that_has_failed():

@@ -43,6 +43,8 @@ def state(cycle):
         ("on off on", "unacknowledged"),
         ("on acknowledge worse", "unacknowledged"),
         ("on shelve off on", "shelved"),
+        ("on shelve worse", "unacknowledged"),
+        ("worse shelve off on", "shelved"),
         ("on shelve wait", "unacknowledged"),
         ("on shelve off wait", "normal"),
         ("on shelve unshelve", "unacknowledged"),
@@ -58,7 +60,8 @@ def test_states(steps, expected):
 
 
 def test_what_was_over_long_before_it_was_heard_of_is_only_recorded():
-    cycle, trail = play(["on", "off"], age=2 * DAY)
+    assert state(play(["on", "off"], age=2 * DAY - MINUTE)[0]) == "returned"
+    cycle, trail = play(["on", "off"], age=2 * DAY + MINUTE)
     assert state(cycle) == "normal" and [one.event for one in trail] == ["raised", "cleared"]
     assert play(["on"], age=2 * DAY)[0].alarms["limit:ph"].late
 
@@ -77,4 +80,4 @@ def test_a_standing_condition_is_never_lost_and_the_trail_tells_the_state(steps)
     assert (state(cycle) in ("unacknowledged", "acknowledged")) == standing
     assert [one.state for one in trail if one.key][-1:] in ([state(cycle)], [])
     assert len({one.id for one in trail}) == len(trail)
-    assert LifeCycle.restore("weir", unpack(1, pack(1, cycle.dump()))) == cycle
+    assert LifeCycle.restore("weir", unpack(1, pack(1, cycle.dump())).content) == cycle

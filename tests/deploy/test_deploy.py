@@ -39,7 +39,7 @@ def test_the_broker_loses_nothing_and_admits_only_its_users(start_server, tmp_pa
     with pytest.raises(SondecastError, match="Not authorized"):
         list(examine_broker(Broker(url=server.url), IngestSettings()))
     broker = Broker(url=server.url, username="sondecast", password="secret")
-    assert [sound for sound, _ in examine_broker(broker, IngestSettings())] == [True, True]
+    assert [sound for sound, _ in examine_broker(broker, IngestSettings())] == [True, True, True]
 
     heard = []
     ingest = Ingest(IngestSettings(), broker, lambda readings, _: heard.extend(readings.stations), "test")

@@ -28,11 +28,12 @@ def test_the_first_value_for_a_time_stands():
     assert "level=7.4" in outputs.rejects[0].payload
 
 
-def test_a_future_reading_is_set_aside_and_does_not_move_the_clock():
-    judge = engine()
-    outputs = judge.step(batch((T0, 1), (T0 + 73 * 365 * DAY, 2), (T0 + 15 * MINUTE, 3), received=T0 + 15 * MINUTE))
-    assert outputs.readings.value.tolist() == [1, 3] and judge.counters["late"] == 0
-    assert "future" in outputs.rejects[0].reason and "level=2.0" in outputs.rejects[0].payload
+def test_a_future_reading_takes_its_arrival_and_does_not_move_the_clock():
+    judge, stored = engine(), []
+    for minute, stamp in enumerate((T0, T0 + 73 * 365 * DAY, T0 + 2 * MINUTE)):
+        stored.append(judge.step(batch((stamp, minute), received=T0 + minute * MINUTE)))
+    assert [outputs.readings.time[0] for outputs in stored] == [T0, T0 + MINUTE, T0 + 2 * MINUTE]
+    assert stored[1].rejects[0].payload == "2099-02-20T08:00:00Z level=1.0" and judge.counters["late"] == 0
 
 
 def test_parameters_that_arrive_one_by_one_give_an_index():

@@ -52,7 +52,7 @@ def test_ccme_is_computed_over_the_grid_at_each_step():
     table = river(days=2).assign(turbidity=lambda rows: rows["water_temp"])
     table.loc[96:, "ec"] += 2550
     engine = Engine(EngineSettings(defaults=Site(index={"names": ["ccme", "weighted"]})), None)
-    ccme, weighted = engine.step(Readings.from_frame(table)).indices
+    weighted, ccme = engine.step(Readings.from_frame(table)).indices
     assert (ccme.name, len(ccme.value), len(weighted.value)) == ("ccme", 45, 192)
     # One of four variables fails in half of its tests, by twice its limit: F1 25, F2 12.5, F3 11.1.
     assert ccme.value[20] == 100 and abs(ccme.value[-1] - (100 - np.hypot(np.hypot(25, 12.5), 11.1) / 1.732)) < 0.1

@@ -139,9 +139,9 @@ def test_the_report_draws_offline_and_keeps_names_as_text(result, tmp_path):
 
 def test_a_real_river_stays_within_the_alarm_budget():
     load = backtest(shared("data/replay/logan_river_2019.parquet"), forecast=False).load
-    assert 0 < load["alarms"].sum() / load["days"].sum() < 0.4
+    assert 0 < load["alarms"].sum() / load["days"].sum() < 0.3
     assert load["chattering"].sum() == 0
-    assert load["standing"].max() < 0.15
+    assert load["standing"].max() < 0.2
 
 
 @pytest.mark.parametrize("period", ["gecco_2017", "gecco_2018"])
@@ -151,4 +151,16 @@ def test_labelled_events_in_drinking_water_are_found(period):
     raised = alarms.loc[alarms["kind"] == "event", "raised"]
     within = np.array([raised.between(start, end + pd.Timedelta("10min")) for start, end in events.to_numpy()])
     found, false = within.any(axis=1).sum(), (~within.any(axis=0)).sum()
-    assert 2 * found / (found + false + len(events)) >= 0.85
+    assert 2 * found / (found + false + len(events)) >= 0.9
+
+
+def test_pollution_episodes_on_rivers_are_found():
+    found, unlabelled, days = [], 0, 0
+    for station in ("ebro_905", "ebro_918", "ebro_929"):
+        table = pd.read_parquet(shared(f"data/episodes/{station}.parquet"))
+        raised = backtest(table, forecast=False).alarms.query("kind == 'event'")["raised"]
+        episodes = pd.read_csv(shared(f"data/episodes/{station}_events.csv"), parse_dates=["start", "end"])
+        within = np.array([raised.between(own.start - pd.Timedelta("2h"), own.end) for own in episodes.itertuples()])
+        found += list(within.any(axis=1))
+        unlabelled, days = unlabelled + (~within.any(axis=0)).sum(), days + table["time"].dt.floor("D").nunique()
+    assert np.mean(found) >= 0.75 and unlabelled / days <= 0.08

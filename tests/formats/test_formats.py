@@ -9,6 +9,7 @@ import pytest
 
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.packing import pack
+from sondecast.domain.readings import Readings
 from sondecast.engine.engine import Engine
 from sondecast.engine.outputs import Outputs
 from sondecast.engine.settings import EngineSettings
@@ -16,10 +17,11 @@ from sondecast.storage.queue import DiskQueue
 from sondecast.storage.snapshots import Snapshots
 from sondecast.storage.sqlite import SqliteStore
 from sondecast.stream import kafka_board, records
-from tests.formats.write import NOW, REJECT, SAVED, SHELVE, TABLE
+from sondecast.stream.in_force import InForce
+from tests.formats.write import NOW, REJECT, SAVED, SHELVE, SINCE_2, TABLE
 
 
-@pytest.fixture(params=["1.zip"])
+@pytest.fixture(params=["1.zip", "2.zip"])
 def folder(request, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name(request.param), tmp_path)
     return tmp_path
@@ -43,10 +45,28 @@ def test_the_snapshots_and_the_journal(folder, forecaster):
     for station, snapshot in Snapshots(folder / "state.db"):
         engine.restore(station, snapshot)
     np.testing.assert_array_equal(engine.grid.peek(0).values[:2], np.load(folder / "window.npy"))
-    rest, command, tick, primer = (records.decode(data) for _, data in DiskQueue(folder / "journal.db").read(0, 10**9))
+    rest, command, tick, primer, *later = (
+        records.decode(data) for _, data in DiskQueue(folder / "journal.db").read(0, 10**9)
+    )
     assert (rest.rejects, command, tick, len(primer.readings)) == ([REJECT], SHELVE, records.Tick(("weir",), NOW), 2)
     assert len(engine.step(rest.readings).readings) == len(TABLE) - SAVED
     assert [alarm.state for alarm in engine.status("weir").alarms if alarm.key == "limit:ph"] == ["shelved"]
+    assert [type(record) for record in later] in ([], [type(record) for record in SINCE_2])
+
+
+def test_a_standing_alarm_keeps_its_side_and_clears(folder):
+    snapshots, engine = Snapshots(folder / "state.db"), Engine(EngineSettings(), None)
+    engine.restore(*next(iter(snapshots)))
+    (alarm,) = (alarm for alarm in engine.status("weir").alarms if alarm.kind == "limit")
+    assert (alarm.side, alarm.active) == ("low", True) and "is below" in alarm.message and snapshots.is_whole
+    trail = engine.step(Readings.from_frame(TABLE[SAVED:].assign(ph=7.5))).transitions
+    assert [line.event for line in trail if line.kind == "limit"] == ["cleared"]
+
+
+def test_the_settings_in_force(folder):
+    in_force, kept = InForce(EngineSettings(), lambda _: 0), Snapshots(folder / "state.db").sites
+    in_force.restore(0, kept)
+    assert in_force.site_of("mill").profile == ("salt" if kept else "surface")
 
 
 def test_the_board(folder):

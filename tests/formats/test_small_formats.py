@@ -45,4 +45,4 @@ def test_sign_ins(tmp_path):
 
 
 def test_a_snapshot_on_kafka_carries_its_position():
-    assert unpack(STATE_FORMAT, b"\x92\x01\x92\x2a\xc4\x02ab") == (42, b"ab")
+    assert unpack(STATE_FORMAT, b"\x92\x01\x92\x2a\xc4\x02ab").content == (42, b"ab")

@@ -21,6 +21,7 @@ from sondecast.storage.queue import DiskQueue
 from sondecast.storage.snapshots import Snapshots
 from sondecast.storage.sqlite import SqliteStore
 from sondecast.stream import kafka_board, records
+from sondecast.stream.in_force import InForce
 from tests.results import with_spill
 from tests.services import river
 
@@ -29,6 +30,12 @@ SAVED = 110  # rows in the snapshot; the rest are in the journal
 NOW = pd.Timestamp("2026-03-02T06:00Z").value
 REJECT = Reject(NOW, "water/weir/readings", "Not JSON.", "???", "weir")
 SHELVE = Command("weir", "shelve", NOW, "ana", "limit:ph", "Probe on order", 2**62)
+SITES = EngineSettings(stations={"mill": {"profile": "salt"}})
+SINCE_2 = [
+    records.Introduction(Readings.from_frame(TABLE[-1:])),
+    records.Reconfiguration(0, '{"defaults": {"profile": "drinking"}}', NOW),
+    records.Reinstatement("weir", [], NOW, NOW),
+]
 
 
 def write(folder):
@@ -44,10 +51,10 @@ def write(folder):
     snapshots = Snapshots(folder / "state.db")
     store.write(outputs)
     spool.append([each.encode() for each in outputs])
-    snapshots.save(0, [("weir", engine.snapshot("weir"))])
+    snapshots.save(0, InForce(SITES, lambda _: 0).dump(0), [("weir", engine.snapshot("weir"))])
     rest = records.Arrival(Readings.from_frame(TABLE[SAVED:]), [REJECT])
     primer = records.Primer(Readings.from_frame(grid_means(TABLE[:8], forecaster.step)), NOW)
-    journal.append([records.encode(record) for record in (rest, SHELVE, records.Tick(["weir"], NOW), primer)])
+    journal.append([records.encode(record) for record in (rest, SHELVE, records.Tick(["weir"], NOW), primer, *SINCE_2)])
     for name, entry in (("status", engine.status("weir")), ("forecast", engine.forecast("weir"))):
         (folder / f"board-{name}").write_bytes(kafka_board.encode(entry))
     np.save(folder / "window.npy", engine.grid.peek(0).values[:2])

@@ -140,7 +140,7 @@ def test_waits_for_the_broker_and_subscribes_again_after_its_restart(start_serve
         wait_for(lambda: ingest.health().ready)
         publish(server, numbered(count, count + 1))
         wait_for(lambda count=count: len(log.readings) == count)
-        assert ingest.health().problems == {}
+        assert list(ingest.health().problems) == ["mqtt_session"] * (count - 1)  # this broker persists nothing
         server.stop(kill=True)
 
 
@@ -209,10 +209,10 @@ def test_a_fault_in_a_decoder_blocks_nothing(mosquitto, start_ingest, log, monke
 
 def test_a_notice_is_logged_once_for_a_station(mosquitto, start_ingest, log):
     ingest = start_ingest(mosquitto)
-    publish(mosquitto, [(NATIVE, {"time": n, "ph": 7}) for n in range(3)])
+    publish(mosquitto, [(NATIVE, {"time": f"2026-03-10 08:0{n}", "ph": 7}) for n in range(3)])
     wait_for(lambda: ingest.health().counters["notices"] == 3)
     assert len(log.readings) == 3
-    assert [reject.reason[:30] for reject in log.rejects] == ["Kept: The clock has been reset"]
+    assert [reject.reason[:30] for reject in log.rejects] == ["Kept: The time has no zone and"]
 
 
 def test_an_unknown_sparkplug_alias_asks_for_a_rebirth(mosquitto, start_ingest, log):

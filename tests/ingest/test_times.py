@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sondecast.api.decode import decode
 from sondecast.domain.clock import DAY, HOUR, MINUTE, SECOND, from_datetime, iso, to_datetime
 from tests.ingest.tools import T0, Bench, kinds, reasons, rows
 
@@ -111,30 +113,21 @@ def test_overlapping_histories_agree_through_the_repeated_hour():
 
 
 @pytest.mark.parametrize("day", ["1970/01/01", "1970/07/01", "1980/01/06", "2000/01/01"])
-def test_a_reset_clock_gives_the_current_value_its_arrival_and_costs_the_history(day):
-    message = {
-        "IMEI": "1",
-        "PH": 7,
-        "time": f"{day} 01:00:00",
-        "1": [6, f"{day} 03:00:00"],
-        "2": [5, "2026/03/10 07:00:00"],
-    }
+def test_a_reset_clock_is_passed_on_but_an_empty_slot_of_its_history_is_not(day):
+    history = {"1": [6, f"{day} 00:45:00"], "2": [0, f"{day} 00:00:00"], "3": [5, "2026/03/10 07:00:00"]}
+    message = {"IMEI": "1", "PH": 7, "time": f"{day} 01:00:00", **history}
     decoded = Bench("dragino").send(message)
-    assert rows(decoded) == [("1", -3600, {"ph": 5}), ("1", 0, {"ph": 7})]
-    assert (kinds(decoded), len(decoded.rejects)) == (["reset"], 1)
+    assert ([values["ph"] for _, _, values in rows(decoded)], len(decoded.rejects)) == ([6, 7, 5], 1)
     assert times(Bench("dragino").send(message, retained=True)) == [T0 - HOUR]
+    assert times(Bench("dragino").send(message | {"time": "2026/03/10 08:00:00"})) == [T0 - HOUR, T0]
 
 
-@pytest.mark.parametrize("stamp", [0, 9_000_000, "1970-01-01T00:05:00Z"])
-def test_a_native_clock_that_was_never_set(stamp):
-    decoded = Bench().send({"time": stamp, "ph": 7})
-    assert (times(decoded), kinds(decoded)) == ([T0], ["reset"])
-
-
-def test_a_live_native_station_whose_clock_falls_back_to_2000():
-    bench = Bench()
-    bench.send({"time": iso(T0 - HOUR), "ph": 7})
-    assert times(bench.send({"time": "2000-01-01T00:00:09Z", "ph": 7})) == [T0]
+@pytest.mark.parametrize("stamp", [0, 9_000_000, "1970-01-01T00:05:00Z", "2000-01-01T00:00:09Z", "2099-01-01T00:00Z"])
+def test_decode_shows_where_the_engine_puts_the_reading_of_a_wrong_clock(stamp):
+    trial = decode("water/weir/readings", json.dumps({"time": stamp, "ph": 7}))
+    (reading,) = trial.decoded.readings
+    assert (reading.time, reading.values) == (reading.received, {"ph": 7})
+    assert "clock is" in trial.remarks()[-1]
 
 
 @pytest.mark.parametrize("start", ["1965-06-01", "1969-12-30", "1970-03-01", "1980-01-01", "1999-12-30", "2000-01-01"])

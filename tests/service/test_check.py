@@ -15,6 +15,7 @@ def test_it_reaches_each_service_and_names_the_setting_that_loses_data(check, mo
     result = check("--mqtt", mosquitto.url, "--influx", influx.url, "--kafka", kafka.address)
     assert result.exit_code == 0, result.output
     assert "kept only 1,000" in result.output and "max_queued_messages" in result.output
+    assert "queue_qos0_messages" in result.output
     assert "InfluxDB 1." in result.output and "partitions" in result.output
 
 

@@ -34,7 +34,7 @@ def test_imported_history_gives_forecasts_at_once_and_a_new_model_takes_over(ser
         lambda: len(rows := forecast(run)) == 4 * 6 and rows["time"].max() == "2026-03-07T00:00:00Z" and [rows]
     )[0]
     assert rows.query("parameter == 'ph'")["q50"].mean() == pytest.approx(7.6, abs=1)
-    assert not problem(run, "model file") and run.metric("readings_total") == 33
+    assert not problem(run, "model file") and run.metric("readings_total") == 32
 
 
 def save_untrained(path, hours, horizon):

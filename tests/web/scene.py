@@ -83,13 +83,13 @@ class Store:
     trail: list = field(default_factory=list)
     rejected: list = field(default_factory=list)
 
-    def readings(self, station, start, end):
-        times = self._times(start, end, self.interval)
+    def readings(self, station, start, end, limit=None):
+        times = self._times(start, end, self.interval)[:limit]
         names = [name for name in SERIES if name != "wqi"]
         return _frame(times, *({"parameter": name, "value": level(name, times), "flag": GOOD} for name in names))
 
-    def indices(self, station, start, end):
-        times = self._times(start, end, self.interval)
+    def indices(self, station, start, end, limit=None):
+        times = self._times(start, end, self.interval)[:limit]
         return _frame(times, {"index": "weighted", "value": level("wqi", times), "class": "good", "worst": "do"})
 
     def forecasts(self, station, start, end, lead):

@@ -7,9 +7,10 @@ from sondecast.web import traces
 from sondecast.web.views import shortened
 
 
-def trace(seconds, values, flags=GOOD):
+def trace(seconds, values, flags=GOOD, page=10**6):
     times = pd.to_datetime(seconds, unit="s", utc=True)
-    return traces.readings(pd.DataFrame({"time": times, "parameter": "ph", "value": values, "flag": flags}))["ph"]
+    frame = pd.DataFrame({"time": times, "parameter": "ph", "value": values, "flag": flags})
+    return traces.readings((frame[at : at + page] for at in range(0, len(frame), page)), seconds[-1])["ph"]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -25,18 +26,20 @@ def test_thinning_keeps_the_extremes_of_every_stretch(seed):
     pd.testing.assert_frame_equal(whole, thinned)
 
 
-def test_a_failed_value_is_shown_apart_and_hides_no_real_extreme():
+@pytest.mark.parametrize("page", [101, 7000, 10**6])
+def test_a_failed_value_is_shown_apart_and_hides_no_real_extreme(page):
     values, flags = np.full(50_000, 7.0), np.full(50_000, GOOD)
     values[[100, 101, 9000]], flags[[100, 9000]] = (-9999, 4.2, 7.5), (FAIL, SUSPECT)
-    thinned = trace(np.arange(50_000) * 60, values, flags)
+    thinned = trace(np.arange(50_000) * 60, values, flags, page)
     assert (min(thinned["value"]), max(thinned["value"])) == (4.2, 7.5)
     assert thinned["fail"] == {"time": [6000], "value": [-9999]}
     assert thinned["suspect"] == {"time": [540_000], "value": [7.5]}
 
 
-def test_a_gap_breaks_the_line_and_a_slower_interval_does_not():
+@pytest.mark.parametrize("page", [30, 100])
+def test_a_gap_breaks_the_line_and_a_slower_interval_does_not(page):
     seconds = np.cumsum([60] * 20 + [3600] * 10 + [40_000] + [3600] * 10)
-    broken = trace(seconds, 7.0)
+    broken = trace(seconds, 7.0, page=page)
     assert np.flatnonzero(np.isnan(broken["value"])).tolist() == [30]
     assert seconds[29] < broken["time"][30] < seconds[30]
 

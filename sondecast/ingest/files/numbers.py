@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sondecast.domain.arrays import Bools, Floats
+from sondecast.domain.censoring import BOUND, share_of
 from sondecast.domain.errors import SondecastError
 from sondecast.ingest.files.cells import Cells, distinct, flags, is_text, sample
 from sondecast.ingest.files.options import ReadOptions
@@ -22,7 +23,8 @@ from sondecast.ingest.files.table import quoted
 _PART = 1 << 16
 _MISSING = re.compile(r"<?(nan|n/?a|n\.a\.|null|none|nil|missing|[+-]?inf(inity)?|[-–—/.*?]*)", re.I)
 _NUMBER = re.compile(
-    r"(?P<bound><=?|>=?|[≤≥])? ?(?P<open>\()?(?P<sign>[+-])? ?(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
+    rf"(?P<bound>{BOUND})? ?"
+    r"(?P<open>\()?(?P<sign>[+-])? ?(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
     r"(?P<power>e[+-]?[0-9]{1,3})?(?(open)\))(?P<minus>-)? ?(?P<suffix>.*)",
     re.I,
 )
@@ -125,9 +127,9 @@ class Notation:
         if not fitting:
             return nan, False, True
         value = float(digits.replace("," if fitting[0] == "." else ".", "").replace(",", ".") + (found["power"] or ""))
-        below = found["suffix"] == "L" or found["bound"] in ("<", "<=", "≤")  # Chinese labs write <0.05 as 0.05L
+        share = share_of("<" if found["suffix"] == "L" else found["bound"])  # Chinese labs write <0.05 as 0.05L
         negative = found["sign"] == "-" or found["open"] or found["minus"]
-        return (-value if negative else value) / (2 if below else 1), below, False
+        return (-value if negative else value) * share, share < 1, False
 
 
 def is_numeric(cells: Cells) -> bool:

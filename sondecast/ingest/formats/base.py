@@ -26,7 +26,7 @@ class Format:
     chatty: ClassVar[bool] = False  # many of its messages rightly hold no readings
     bare: ClassVar[bool] = False  # every value must be a number, whatever its key
     vendor: ClassVar[bool] = False  # values come from a Dragino, or a decoder that may be Dragino's
-    recordings: ClassVar[bool] = False  # recordings are replayed in it: any year, and every column a parameter
+    recordings: ClassVar[bool] = False  # recordings are replayed in it: every column is a parameter
 
     def __init__(self, source: Decoding, limits: Limits) -> None:
         self.source, self.limits = source, limits

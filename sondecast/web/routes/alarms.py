@@ -55,7 +55,7 @@ async def command(here: Here, caller: Caller, asked: schemas.CommandRequest) -> 
     """
     if caller.role != "operator":
         raise HTTPException(403, f"{caller.name} is a viewer, and only operators may act.")
-    _check_state(asked, here.status(asked.station))
+    seen = _check_state(asked, here.status(asked.station))
     longest = {"shelve": here.settings.longest_shelving, "start_maintenance": here.settings.longest_maintenance}
     now = time.time_ns()
     accepted = Command(
@@ -66,24 +66,28 @@ async def command(here: Here, caller: Caller, asked: schemas.CommandRequest) -> 
         key=asked.key,
         comment=asked.comment.strip(),
         until=_end(asked, now, longest.get(asked.action)),
+        raised=seen.raised if seen else None,
+        priority=seen.priority if seen else None,
     )
     await to_thread.run_sync(here.backend.submit, accepted, abandon_on_cancel=True)
     return reply(schemas.Accepted.model_validate(accepted), 202)
 
 
-def _check_state(asked: schemas.CommandRequest, status: StationStatus) -> None:
+def _check_state(asked: schemas.CommandRequest, status: StationStatus) -> Alarm | None:
+    """Returns the alarm that the command is about."""
     if asked.action not in _APPLIES_TO:
         if asked.key:
             raise HTTPException(422, "Maintenance covers a whole station. Leave key out.")
         if asked.action == "end_maintenance" and status.maintenance_until is None:
             raise HTTPException(409, f"{status.station} is not in maintenance.")
-        return
+        return None
     alarm = next((alarm for alarm in status.alarms if alarm.key == asked.key), None)
     if alarm is None:
         raise HTTPException(404, f"{status.station} has no alarm {asked.key!r}. It may have just cleared.")
     if alarm.state not in _APPLIES_TO[asked.action]:
         state = alarm.state.replace("_", " ")
         raise HTTPException(409, f"Cannot {asked.action} {alarm.key} at {status.station}: it is {state}.")
+    return alarm
 
 
 def _end(asked: schemas.CommandRequest, now: int, longest: timedelta | None) -> int | None:

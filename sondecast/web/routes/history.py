@@ -1,13 +1,16 @@
 """What the store holds: charts' histories, the audit trail, rejected messages, and CSV exports."""
 
 import time
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
+import pandas as pd
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from sondecast.alarms.records import Transition
-from sondecast.domain.clock import DAY, HOUR, from_datetime, iso
+from sondecast.domain.clock import DAY, HOUR, SECOND, from_datetime, iso
+from sondecast.engine.history import pages
 from sondecast.web import exports, schemas, traces
 from sondecast.web.context import Context, Here, reply
 
@@ -62,8 +65,8 @@ async def station_history(here: Here, station: str, span: StationSpan, lead: Lea
             {
                 "start": iso(span.start),
                 "end": iso(span.end),
-                "readings": traces.readings(store.readings(station, *span)),
-                "indices": traces.indices(store.indices(station, *span)),
+                "readings": traces.readings(pages(store.readings, station, *span), span.end / SECOND),
+                "indices": traces.indices(pages(store.indices, station, *span), span.end / SECOND),
                 "forecasts": traces.forecasts(store.forecasts(station, *span, lead)) if lead else {},
             }
         )
@@ -77,10 +80,10 @@ async def export_station(
 ) -> Response:
     """Every stored value in the span. Readings have a column for each parameter and one for its flag."""
     store = here.backend.history
-    tables = {
-        "readings": lambda: exports.spread(store.readings(station, *span)),
-        "indices": lambda: store.indices(station, *span),
-        "forecasts": lambda: store.forecasts(station, *span, lead).assign(lead=lead),
+    tables: dict[str, Callable[[], Iterable[pd.DataFrame]]] = {
+        "readings": lambda: map(exports.spread, pages(store.readings, station, *span)),
+        "indices": lambda: pages(store.indices, station, *span),
+        "forecasts": lambda: [store.forecasts(station, *span, lead).assign(lead=lead)],
     }
     return await here.query(lambda: exports.download(f"{station}-{table}", tables[table](), station))
 
@@ -97,7 +100,7 @@ async def export_audit_trail(here: Here, span: AuditSpan, station: str | None = 
     found = await _transitions(here, station, span, MOST_EXPORTED_TRANSITIONS + 1)
     if len(found) > MOST_EXPORTED_TRANSITIONS:
         raise HTTPException(422, f"That is over {MOST_EXPORTED_TRANSITIONS} lines. Give a station, start or end.")
-    return await here.query(lambda: exports.download("alarm-history", exports.audit_trail(found)))
+    return await here.query(lambda: exports.download("alarm-history", [exports.audit_trail(found)]))
 
 
 @router.get("/rejects", response_model=list[schemas.Reject])

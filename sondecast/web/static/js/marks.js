@@ -24,6 +24,8 @@ export const KINDS = {
   event: "Event",
   sensor: "Sensor",
   silence: "Silence",
+  clock: "Clock",
+  data: "Data",
   maintenance: "Maintenance",
 };
 
@@ -62,6 +64,8 @@ export function indexTags(index) {
   return [
     index.estimate && tag("Estimate", "estimate", "From a model of lab samples, not from the index's formula."),
     index.beyond.length > 0 && tag(`${index.beyond.length} past limit`, "beyond", index.beyond.join(", ")),
+    index.missing.length > 0 &&
+      tag(`Without ${index.missing.join(", ")}`, "stale", "An input has stopped, so this may look better than it is."),
     index.unusual_inputs && tag("Unusual inputs", "stale", "Far outside what the model was trained on."),
   ];
 }
@@ -70,7 +74,8 @@ export function indexTags(index) {
 export function valueTags(parameter, station) {
   const behind = seconds(station.time) - seconds(parameter.time) > 2 * 3600;
   return [
-    parameter.flag === "fail" && tag("Failed", "stale", "It failed a sensor check, and is not used."),
+    parameter.flag === "fail" &&
+      tag(station.maintenance_until ? "Not used" : "Failed", "stale", "It failed a check, or was taken in maintenance."),
     parameter.flag === "suspect" && tag("Suspect", "", "A sensor check doubts it. It is still used."),
     behind && tag(`${age(parameter.time)} old`, "stale", `Measured ${moment(parameter.time)}`),
   ];

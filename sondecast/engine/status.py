@@ -1,0 +1,86 @@
+"""A station's present state, gathered from the engine's parts for the board."""
+
+from dataclasses import replace
+
+from sondecast.alarms.lifecycle import LifeCycle
+from sondecast.alarms.limit import LimitAlarms, stands_in
+from sondecast.alarms.records import Alarm
+from sondecast.alarms.silence import Silence
+from sondecast.domain.fleet import Fleet
+from sondecast.domain.names import MAIN_INDEX
+from sondecast.domain.probes import measurand
+from sondecast.domain.site import Site
+from sondecast.engine.board import ParameterStatus, StationStatus
+from sondecast.engine.forecasting import Forecasting
+from sondecast.engine.indexing import Indexing
+from sondecast.engine.latest import HOLD
+
+
+def in_alarm(cycle: LifeCycle, site: Site) -> set[str]:
+    """The series, by the names that they are forecast under, whose limit or index alarm stands."""
+    main = site.index.names[0]
+    standing = (alarm for alarm in cycle.alarms.values() if alarm.active and alarm.kind in ("limit", "wqi"))
+    return {MAIN_INDEX if (alarm.kind, alarm.subject) == ("wqi", main) else alarm.subject for alarm in standing}
+
+
+def status_of(
+    fleet: Fleet,
+    station: int,
+    cycle: LifeCycle,
+    silence: Silence,
+    limits: LimitAlarms,
+    indexing: Indexing,
+    forecasting: Forecasting | None,
+) -> StationStatus | None:
+    """None while nothing is known of the station."""
+    parameters, clock, site = (
+        _parameters(fleet, station, indexing, forecasting),
+        silence.clocks[station],
+        fleet.sites[station],
+    )
+    if not parameters and not cycle.alarms:
+        return None
+    alarms, indices = _alarms(station, cycle, site, limits), indexing.status(station)
+    if breached := [alarm.subject for alarm in alarms if alarm.kind == "limit" and alarm.active]:
+        # A second probe, or saturation, is no input of an index, which must not pass for the whole truth.
+        others = tuple(name for name in breached if name not in site.effective_limits)
+        indices = tuple(replace(index, beyond=index.beyond + others) for index in indices)
+    newest = max(own.time for own in parameters) if parameters else max(alarm.raised for alarm in alarms)
+    heard = clock["uploads"] > 0  # and not only imported
+    return StationStatus(
+        station=cycle.station,
+        time=newest,
+        received=int(clock["received"]) if heard else newest,
+        stale_at=int(clock["stale_at"]) if heard else newest,
+        profile=site.profile,
+        parameters=parameters,
+        indices=indices,
+        alarms=alarms,
+        maintenance_until=cycle.maintenance_until,
+    )
+
+
+def _parameters(
+    fleet: Fleet, station: int, indexing: Indexing, forecasting: Forecasting | None
+) -> tuple[ParameterStatus, ...]:
+    latest, site = indexing.latest.values, fleet.sites[station]
+    own = {name: series for name, series in fleet.series_of[station].items() if latest["flag"][series]}
+    rows = list(own.values())
+    standing = forecasting.standing(rows) if forecasting else [("", None, None)] * len(rows)
+    parameters = []
+    for name, (time, value, _, _, _, flag), scores in zip(own, latest[rows].tolist(), standing, strict=True):
+        unused = measurand(name) == "do_sat" and "do" in own and time - latest["time"][own["do"]] < HOLD
+        limit = None if unused and stands_in(name, site) else site.limit_of(name)
+        low, high = (limit.low, limit.high) if limit else (None, None)
+        parameters.append(ParameterStatus(name, time, value, flag, low, high, *scores))
+    return tuple(parameters)
+
+
+def _alarms(station: int, cycle: LifeCycle, site: Site, limits: LimitAlarms) -> tuple[Alarm, ...]:
+    """A forecast alarm clears with the next forecast. Until then, the breach itself speaks for it."""
+    begun = in_alarm(cycle, site) if cycle.alarms else ()
+    return tuple(
+        limits.as_of_now(station, alarm) if alarm.kind == "limit" and alarm.active else alarm
+        for alarm in cycle.alarms.values()
+        if not (alarm.kind == "forecast" and alarm.subject in begun)
+    )
