@@ -3,16 +3,24 @@
 import logging
 import threading
 import time
-from typing import Protocol
+from copy import copy
+from typing import TYPE_CHECKING, Protocol, Self
 
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import SecretStr
 
 from sondecast.domain.errors import SondecastError
-from sondecast.domain.mqtt import Broker, make_client
-from sondecast.notify.messages import Message
+from sondecast.domain.mqtt import Broker, make_client, secure
+from sondecast.notify.messages import Message, shorten
 
-_TIMEOUT = 10
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+_TIMEOUT, _GREETING = 10, 4  # seconds
+_FILL = 90  # per cent of a service's limit, since Apprise escapes some characters afterwards
+_TARGETS = ("targets", "topics", "channels", "rooms", "users", "devices", "phone")  # where services list theirs
 
 
 class Undelivered(Exception):
@@ -32,58 +40,103 @@ def hide_urls() -> None:
 
 
 class AppriseChannel:
+    """One target of one service."""
+
     read_by_people = True
 
-    def __init__(self, name: str, url: SecretStr, page_url: str | None) -> None:
+    def __init__(self, service: "NotifyBase", page_url: str | None) -> None:
+        import apprise
+
+        self._service, self._apprise, self._page_url = service, apprise.Apprise(service), page_url
+
+    @classmethod
+    def each_of(cls, name: str, url: SecretStr, page_url: str | None) -> list[Self]:
+        """Apprise says only whether all of a URL's targets got a message, so a retry would repeat it to the others."""
         import apprise  # slow, and most start-ups have no use for it
 
         hide_urls()
         asset = apprise.AppriseAsset(app_id="sondecast", app_desc="sondecast", async_mode=False)
-        self._apprise = apprise.Apprise(asset=asset)
-        self._page_url = page_url
-        # One URL, so that a retry never repeats the message to a second that had already got it.
-        if not self._apprise.add(url.get_secret_value()) or len(self._apprise) != 1:
+        whole = apprise.Apprise(asset=asset)
+        if not whole.add(url.get_secret_value()) or len(whole) != 1:
             raise SondecastError(f"notify.receivers.{name}.url is not one Apprise URL. See docs/notifications.md.")
+        lists = {key: own for key in _TARGETS if isinstance(own := vars(whole[0]).get(key), list) and own}
+        targets = [(key, target) for key, own in lists.items() for target in own]
+        if len(targets) < 2 or len(whole[0]) < 2:  # one request serves them all
+            return [cls(whole[0], page_url)]
+        channels = []
+        for key, target in targets:
+            service = copy(whole[0])
+            for other in lists:
+                setattr(service, other, [target] if other == key else [])
+            channels.append(cls(service, page_url))
+        return channels
 
     def send(self, message: Message) -> None:
+        service = self._service
+        room = service.body_maxlen - (
+            len(message.title()) + 2 if service.title_maxlen and service.overflow_amalgamate_title else 0
+        )
+        title, body = message.text(self._page_url, service.title_maxlen, room * _FILL // 100)
+        if message.summary and not service.title_maxlen:
+            heading = shorten(message.title(), room // 3)
+            body = f"{heading}\n{message.text(self._page_url, 0, room * _FILL // 100 - len(heading) - 1)[1]}"
         tone = ("failure" if message.priority == "high" else "warning") if message.calls_for_action else "success"
-        if not self._apprise.notify(message.body(self._page_url), message.title(), tone, body_format="text"):
+        if not self._apprise.notify(body, title, tone, body_format="text"):
             raise Undelivered("it cannot be reached, or it refused the message")
 
 
 class Publisher:
-    """One connection to the broker, shared by every topic."""
+    """One connection to the broker, shared by every topic. Only MQTT 5 says that a message was refused."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
-        self._client = make_client(broker)
-        self._client.reconnect_delay_set(1, 10)
-        self._connected = threading.Event()
-        self._client.on_connect = self._on_connect
-        self._client.on_disconnect = lambda *_: self._connected.clear()
-
-    def _on_connect(self, _client: object, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
-        if not reason.is_failure:
-            self._connected.set()
-
-    def start(self) -> None:
-        self._client.connect_async(self._broker.host, self._broker.port)
-        self._client.loop_start()
+        make_client(broker)  # so that unusable TLS files stop the start
+        self._client: Client | None = None
+        self._answers: dict[int, ReasonCode] = {}
+        self._lock = threading.Lock()
 
     def stop(self) -> None:
-        self._client.disconnect()  # which also ends the client's thread
+        client, self._client = self._client, None
+        if client:
+            client.disconnect()  # which also ends the client's thread
 
     def publish(self, topic: str, payload: str) -> None:
-        """Returns once the broker has acknowledged it."""
-        if not self._connected.wait(2):
-            raise Undelivered(f"there is no connection to {self._broker}")
+        """Returns once the broker has accepted it."""
+        with self._lock:
+            if not (self._client and self._client.is_connected()):
+                self.stop()
+                self._client = self._connect()
+            client = self._client
         try:
-            sent = self._client.publish(topic, payload, qos=1)
+            sent = client.publish(topic, payload, qos=1)
             sent.wait_for_publish(_TIMEOUT)
-            if not sent.is_published():
-                raise Undelivered(f"{self._broker} did not acknowledge the message")
+            answer = self._answers.pop(sent.mid, None)
         except (RuntimeError, ValueError) as error:
             raise Undelivered(f"{self._broker}: {error}") from error
+        if answer is None:
+            self.stop()
+            raise Undelivered(f"{self._broker} did not acknowledge the message")
+        if answer.is_failure:
+            raise Undelivered(f"{self._broker} refused the message on {topic}: {answer}")
+
+    def _connect(self) -> Client:
+        """With MQTT 5, or else 3.1.1. An older broker refuses the version, hangs up, or says nothing."""
+        for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
+            client = Client(CallbackAPIVersion.VERSION2, protocol=protocol, reconnect_on_failure=False)
+            secure(client, self._broker)
+            client.on_publish = lambda _client, _data, number, reason, _more: self._answers.update({number: reason})
+            try:
+                client.connect(self._broker.host, self._broker.port)
+            except OSError:
+                break
+            deadline = time.monotonic() + _GREETING
+            while not client.is_connected() and time.monotonic() < deadline and not client.loop(0.1):
+                pass
+            if client.is_connected():
+                client.loop_start()
+                return client
+            client.disconnect()
+        raise Undelivered(f"there is no connection to {self._broker}")
 
 
 class MqttChannel:

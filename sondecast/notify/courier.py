@@ -10,13 +10,13 @@ from sondecast.engine.board import Board
 from sondecast.engine.health import Health
 from sondecast.notify.channels import Channel, Undelivered
 from sondecast.notify.decisions import PIPELINE, Key, Ledger, Matter, concerns, owed, wanted
-from sondecast.notify.messages import FloodGate, Message, by_group
+from sondecast.notify.messages import MOST_AT_ONCE, FloodGate, Message, by_group
+from sondecast.notify.retries import Retries
 from sondecast.notify.settings import Receiver
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY = 0.25
-_LONGEST_BACKOFF = 60
 
 
 class Courier:
@@ -35,7 +35,7 @@ class Courier:
         self.sent = self.failed = 0
         self._receiver, self._channel, self._board, self._health = receiver, channel, board, health
         self._settle = settle
-        self._gate = FloodGate()
+        self._gate, self._retries, self._turn = FloodGate(), Retries(), 0
         self._was_ready = False
         self._alarm_version = -1
         self._alarms: dict[Key, Matter] = {}
@@ -43,22 +43,17 @@ class Courier:
         self._idle: tuple[object, ...] = ()
 
     def run(self, ledger: Ledger, save: Callable[[str, Ledger], None], stopping: threading.Event) -> None:
-        failures = 0
-        while not stopping.wait(min(2 ** (failures - 1), _LONGEST_BACKOFF) if failures else _LOOK_EVERY):
+        pause = _LOOK_EVERY
+        while not stopping.wait(pause):
             try:
-                try:
-                    self._round(ledger, stopping)
-                finally:
-                    if self._unsaved:
-                        save(self.name, ledger)
-                        self._unsaved = False
-                failures, self.problem = 0, ""
+                self._round(ledger, stopping)
+                if self._unsaved:
+                    save(self.name, ledger)
+                    self._unsaved = False
+                pause, self.problem = _LOOK_EVERY, self.problem if self._retries else ""
             except Exception as error:  # whatever went wrong, the next alarm must still be tried
-                cause = str(error) if isinstance(error, Undelivered | OSError) else type(error).__name__
-                failures, self.failed = failures + 1, self.failed + 1
-                self.problem = f"Notifications to {self.name} are failing: {cause}."
-                if failures == 1:
-                    log.warning("%s Retrying.", self.problem)
+                self._report(error)
+                pause = 1
 
     def _round(self, ledger: Ledger, stopping: threading.Event) -> None:
         now, health = time.time_ns(), self._health()
@@ -76,15 +71,30 @@ class Courier:
             self._unsaved |= ledger.observe(matters, now, only=PIPELINE)
         known = self._board.stations if self._was_ready else ()
         notices = owed(self._receiver, ledger, matters, known, self._settle, now)
-        unwanted = [notice for notice in notices if not wanted(self._receiver, notice)]
-        ledger.record(unwanted, now)
-        self._unsaved |= bool(unwanted)
-        messages = by_group([notice for notice in notices if wanted(self._receiver, notice)])
-        for message in self._gate.admit(messages, now) if self._channel.read_by_people else messages:
+        fresh, again, hopeless = self._retries.sort([own for own in notices if wanted(self._receiver, own)], now)
+        passed_over = [*hopeless, *(notice for notice in notices if not wanted(self._receiver, notice))]
+        ledger.record(passed_over, now)
+        self._unsaved |= bool(passed_over)
+        for messages in (by_group(fresh), by_group(again)):
+            self._send(messages, ledger, stopping)
+        self._idle = situation
+
+    def _send(self, messages: list[Message], ledger: Ledger, stopping: threading.Event) -> None:
+        admitted = self._gate.admit(messages, time.time_ns()) if self._channel.read_by_people else messages
+        if admitted and admitted[0].summary:
+            if self._deliver(admitted[0], ledger):
+                return
+            # One of its alarms may be what the receiver refuses, so some now go singly: other ones each time.
+            self._turn += MOST_AT_ONCE
+            start = self._turn % len(messages) if self._retries.tries(admitted[0].notices) > 1 else 0
+            admitted = (messages[start:] + messages[:start])[:MOST_AT_ONCE]
+        failures = 0
+        for message in sorted(admitted, key=lambda own: self._retries.tries(own.notices)):
             if stopping.is_set():
                 return
-            self._deliver(message, ledger)
-        self._idle = situation
+            failures = 0 if self._deliver(message, ledger) else failures + 1
+            if failures > MOST_AT_ONCE:  # it is down, and the rest can wait for the next round
+                return
 
     def _standing(self) -> dict[Key, Matter]:
         version = self._board.alarm_version
@@ -94,10 +104,24 @@ class Courier:
             self._alarm_version = version
         return self._alarms
 
-    def _deliver(self, message: Message, ledger: Ledger) -> None:
-        self._channel.send(message)
+    def _deliver(self, message: Message, ledger: Ledger) -> bool:
+        try:
+            self._channel.send(message)
+        except Exception as error:
+            self._retries.failed(message.notices, time.time_ns())
+            self._report(error)
+            return False
         now = time.time_ns()
         ledger.record(message.notices, now)
+        self._retries.delivered(message.notices, now)
         self._gate.record(now)
         self._unsaved = True
         self.sent += 1
+        return True
+
+    def _report(self, error: Exception) -> None:
+        cause = str(error) if isinstance(error, Undelivered | OSError) else type(error).__name__
+        was_failing, self.problem = self.problem, f"Notifications to {self.name} are failing: {cause}."
+        self.failed += 1
+        if not was_failing:
+            log.warning("%s Retrying.", self.problem)

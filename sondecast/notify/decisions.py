@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
-from sondecast.alarms.records import PRIORITIES, Alarm, Priority
-from sondecast.domain.clock import nanoseconds
+from sondecast.alarms.records import EARLIER, PRIORITIES, Alarm, Priority
+from sondecast.domain.clock import SECOND, nanoseconds
 from sondecast.domain.replays import REPLAY_PREFIX
 from sondecast.notify.settings import Receiver
 
@@ -15,6 +15,7 @@ Key = tuple[str, str]  # station and alarm key
 
 PIPELINE = ""  # the "station" of the pipeline's own problems
 CALLS: tuple[Reason, ...] = ("raised", "escalated", "reminder")
+_REST_OF_UPLOAD = 5 * SECOND  # what a backlog shows to be over waits this long for more of the same
 
 
 class Matter(NamedTuple):
@@ -65,6 +66,13 @@ class Ledger:
 
         With `only`, what is remembered of other stations is left alone.
         """
+        for (station, key), matter in matters.items():  # one that has made way under another key was told under its own
+            own = station, key.partition(EARLIER)[0]
+            if own[1] != key and (last := self.told.get(own)) and last.notice.matter.raised == matter.raised:
+                self.told[station, key] = Delivery(
+                    last.time, Notice(last.notice.reason, last.notice.matter._replace(key=key))
+                )
+                del self.told[own]
         seen = {key: times for key, times in self.seen.items() if only not in (None, key[0])} | {
             key: before if (before := self.seen.get(key)) and before[0] == matter.raised else (matter.raised, now)
             for key, matter in matters.items()
@@ -132,8 +140,12 @@ def _returned_anew(matter: Matter, told: Matter) -> bool:
 def _first(matter: Matter, waited: int, after: int, settle: int) -> Reason | None:
     if matter.state == "unacknowledged":
         return "raised" if waited >= max(after, settle if matter.settles else 0) else None
-    # It came and went before it could be told. That is still news, unless it is old or was for escalation only.
-    return "raised" if matter.state == "returned" and not matter.settles and not after else None
+    if matter.state != "returned":
+        return None
+    # It came and went before it could be told. That is news all the same, but no matter for escalation if it was brief.
+    if matter.settles:
+        return "raised" if waited >= max(after, min(settle, _REST_OF_UPLOAD)) else None
+    return None if after else "raised"
 
 
 def _follow_up(matter: Matter, last: Delivery, repeat: int, now: int) -> Reason | None:

@@ -4,14 +4,16 @@ import json
 import re
 from collections import Counter, deque
 from dataclasses import dataclass
+from itertools import product
 from urllib.parse import quote
 
 from sondecast.alarms.records import PRIORITIES, Priority
-from sondecast.domain.clock import MINUTE, iso, to_datetime
+from sondecast.domain.clock import MINUTE, SECOND, iso, to_datetime
 from sondecast.notify.decisions import CALLS, PIPELINE, Notice
 
 MOST_AT_ONCE = 5
 FLOOD = 10  # messages in ten minutes, after ISA-18.2
+_GRAVE_PACE = 10 * SECOND  # in a flood, between messages that bring a new high alarm
 _MOST_LINES = 15
 _HEADINGS = {"raised": "", "escalated": "Escalated: ", "reminder": "Still unacknowledged: "}
 
@@ -29,7 +31,16 @@ class Message:
 
     @property
     def priority(self) -> Priority:
-        return self.notices[0].matter.priority
+        calls = [matter.priority for reason, matter in self.notices if reason in CALLS]
+        return max(calls, key=PRIORITIES.index, default=self.notices[0].matter.priority)
+
+    def text(self, page_url: str | None, longest_title: int, longest_body: int) -> tuple[str, str]:
+        """A title and a body that fit a service. The last lines go first, then the link."""
+        title = shorten(self.title(), longest_title)
+        for link, lines in product((page_url, None), range(min(len(self.notices), _MOST_LINES), 0, -1)):
+            if len(body := self.body(link, lines)) <= longest_body:
+                return title, body
+        return title, shorten(body, longest_body)
 
     def title(self) -> str:
         reason, matter = self.notices[0]
@@ -39,12 +50,13 @@ class Message:
             listed = ", ".join(f"{count} {name}" for name, count in counts.items())
             return f"Alarm summary for {stations} station{'s' * (stations != 1)}: {listed}"
         heading = f"[{matter.priority.upper()}] {_HEADINGS[reason]}" if reason in CALLS else f"{reason.capitalize()}: "
-        return _inert(f"{heading}{_place(matter.station)}: {matter.message}")[:200]
+        over = " (already over)" if reason in CALLS and not matter.active else ""
+        return shorten(_inert(f"{heading}{_place(matter.station)}: {matter.message}"), 185) + over
 
-    def body(self, page_url: str | None) -> str:
-        lines = [_inert(_line(notice)) for notice in self.notices[:_MOST_LINES]]
-        if len(self.notices) > _MOST_LINES:
-            lines.append(f"… and {len(self.notices) - _MOST_LINES} more.")
+    def body(self, page_url: str | None, most_lines: int = _MOST_LINES) -> str:
+        lines = [_inert(_line(notice)) for notice in self.notices[:most_lines]]
+        if len(self.notices) > most_lines:
+            lines.append(f"… and {len(self.notices) - most_lines} more.")
         if page_url:
             station = self.notices[0].matter.station
             view = "alarms" if self.summary else f"station/{quote(station, safe='')}" if station else "system"
@@ -64,7 +76,7 @@ class Message:
             }
             for reason, matter in self.notices
         ]
-        head = {"time": iso(now), "station": first.station or None, "group": first.group, "priority": first.priority}
+        head = {"time": iso(now), "station": first.station or None, "group": first.group, "priority": self.priority}
         return json.dumps(head | {"alarms": alarms}, ensure_ascii=False)
 
 
@@ -83,7 +95,12 @@ class FloodGate:
 
     def admit(self, messages: list[Message], now: int) -> list[Message]:
         flooded = len(self._sent) == FLOOD and now - self._sent[0] < 10 * MINUTE
-        if flooded and now - self._sent[-1] < MINUTE:
+        is_grave = any(
+            reason in ("raised", "escalated") and matter.priority == "high"
+            for own in messages
+            for reason, matter in own.notices
+        )
+        if flooded and now - self._sent[-1] < (_GRAVE_PACE if is_grave else MINUTE):
             return []
         if len(messages) > (1 if flooded else MOST_AT_ONCE):
             notices = sorted((notice for message in messages for notice in message.notices), key=_urgency)
@@ -94,8 +111,14 @@ class FloodGate:
         self._sent.append(now)
 
 
-def _urgency(notice: Notice) -> tuple[bool, int]:
-    return notice.reason not in CALLS, -PRIORITIES.index(notice.matter.priority)
+def shorten(text: str, longest: int) -> str:
+    return text if len(text) <= longest else (text[: longest - 1] + "…")[:longest]
+
+
+def _urgency(notice: Notice) -> tuple[bool, bool, int, bool]:
+    """What is new comes before reminders, and reminders before updates. Then the gravest, and what still stands."""
+    reason, matter = notice
+    return reason not in CALLS, reason == "reminder", -PRIORITIES.index(matter.priority), not matter.active
 
 
 def _place(station: str) -> str:

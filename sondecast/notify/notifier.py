@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -36,9 +36,11 @@ class Notifier:
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._publisher: Publisher | None = None
+        settle = nanoseconds(settings.settle)
         self._couriers = [
-            Courier(name, receiver, self._channel(name, receiver), board, health, nanoseconds(settings.settle))
+            Courier(f"{name}#{number}" if number > 1 else name, receiver, channel, board, health, settle)
             for name, receiver in settings.receivers.items()
+            for number, channel in enumerate(self._channels(name, receiver), 1)
         ]
         beats: dict[str, Callable[[Health], None]] = {}
         if settings.heartbeat_url:
@@ -50,9 +52,7 @@ class Notifier:
         self._heartbeats = [heartbeat.Heartbeat(name, send, health, every) for name, send in beats.items()]
 
     def start(self) -> None:
-        ledgers = self._file.load(list(self._settings.receivers))
-        if self._publisher:
-            self._publisher.start()
+        ledgers = self._file.load([own.name for own in self._couriers])
         jobs = {own.part: partial(own.run, ledgers[own.name], self._file.save) for own in self._couriers}
         jobs |= {own.part: partial(own.run) for own in self._heartbeats}
         for name, job in jobs.items():
@@ -81,10 +81,10 @@ class Notifier:
             },
         )
 
-    def _channel(self, name: str, receiver: Receiver) -> Channel:
+    def _channels(self, name: str, receiver: Receiver) -> Sequence[Channel]:
         if receiver.url:
-            return AppriseChannel(name, receiver.url, self._settings.page_url)
-        return MqttChannel(self._shared_publisher(f"receivers.{name}.topic"), str(receiver.topic))
+            return AppriseChannel.each_of(name, receiver.url, self._settings.page_url)
+        return [MqttChannel(self._shared_publisher(f"receivers.{name}.topic"), str(receiver.topic))]
 
     def _shared_publisher(self, setting: str) -> Publisher:
         if self._broker is None:

@@ -49,12 +49,18 @@ def told(story, known=("weir",), **settings):
             id="recurs",
         ),
         pytest.param({0: matter("returned")}, {0: "raised"}, id="came and went"),
+        pytest.param({0: matter("returned", settles=True)}, {1: "raised"}, id="over before it was heard of"),
+        pytest.param(
+            {0: matter(), 1: matter("returned"), 2: matter("returned", key="limit:ph:was-low")},
+            {0: "raised", 1: "cleared"},
+            id="makes way",
+        ),
         pytest.param({0: matter("acknowledged"), 9: None}, {}, id="already in hand"),
         pytest.param({0: matter("shelved"), 40: matter("out_of_service"), 80: None}, {}, id="set aside"),
         pytest.param(
             {0: matter(), 1: matter("shelved"), 80: matter()}, {0: "raised", 80: "raised"}, id="back from the shelf"
         ),
-        pytest.param({0: matter(settles=True), 1: matter("returned", settles=True)}, {}, id="late and over"),
+        pytest.param({0: matter(settles=True), 1: matter("returned", settles=True)}, {1: "raised"}, id="late and over"),
         pytest.param({80: matter(settles=True)}, {81: "raised"}, id="late and standing"),
         pytest.param({minute: matter(settles=True, raised=minute) for minute in range(100)}, {}, id="a backlog"),
         pytest.param(

@@ -3,71 +3,30 @@ import logging
 import threading
 from contextlib import contextmanager
 from dataclasses import replace
-from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
-from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
+from pydantic import SecretStr
 
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.mqtt import Broker, make_client
 from sondecast.engine.health import Health
+from sondecast.notify.channels import AppriseChannel, Publisher
+from sondecast.notify.decisions import Matter, Notice
+from sondecast.notify.messages import FloodGate, by_group
 from sondecast.notify.notifier import Notifier
 from sondecast.notify.settings import NotifySettings
-from tests.servers import wait_for
+from sondecast.service.demo import EmbeddedBroker
+from tests.notify.receivers import PATIENCE, Hook, Mailbox, listening
+from tests.servers import Mosquitto, wait_for
 from tests.web.scene import Scene, alarm
 
 SECRET = "s3cret-token"
-PATIENCE = 30
-
-
-class Hook(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if "hang" in self.path:
-            self.server.release.wait(PATIENCE)
-            return
-        status = self.server.status
-        if status == 200:
-            self.server.got.put(json.loads(body) if body else self.path)
-        self.send_response(status)
-        self.end_headers()
-
-    do_GET = do_POST
-
-    def log_message(self, *_):
-        pass
-
-
-class Mailbox(StreamRequestHandler):
-    def handle(self):
-        self.wfile.write(b"220 ready\r\n")
-        for line in self.rfile:
-            if line.upper().startswith(b"DATA"):
-                self.wfile.write(b"354 go on\r\n")
-                content = b"".join(iter(self.rfile.readline, b".\r\n"))
-                self.server.got.put(message_from_bytes(content, policy=policy.default))
-            self.wfile.write(b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n")
-
-
-@contextmanager
-def listening(kind, handler):
-    with kind(("127.0.0.1", 0), handler) as server:
-        server.got, server.status, server.release = Queue(), 200, threading.Event()
-        server.address = f"127.0.0.1:{server.server_address[1]}"
-        server.next = lambda: server.got.get(timeout=PATIENCE)
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.release.set()
-            server.shutdown()
 
 
 @pytest.fixture
 def hook():
-    with listening(ThreadingHTTPServer, Hook) as server:
+    with listening(Hook) as server:
         server.receiver = {"url": f"json://{server.address}/{SECRET}"}
         yield server
 
@@ -148,7 +107,7 @@ def test_a_flood_is_one_message_and_a_damaged_record_stops_nothing(scene, hook, 
 
 def test_mail_keeps_text_as_text(scene, notifying):
     scene.add("Río <img src=x>", alarm("Río <img src=x>"))
-    with listening(ThreadingTCPServer, Mailbox) as mailbox:
+    with listening(Mailbox) as mailbox:
         url = f"mailto://{mailbox.address}?from=sondecast@example.org&to=duty@example.org"
         with notifying(receivers={"duty": {"url": url}}):
             mail = mailbox.next()
@@ -204,3 +163,71 @@ def test_a_receiver_that_cannot_work_stops_the_start(notifying, receiver, cause)
     with pytest.raises(SondecastError, match=cause) as refusal, notifying(receivers={"duty": receiver}):
         pass
     assert "duty" in str(refusal.value) and SECRET not in str(refusal.value)
+
+
+@pytest.mark.parametrize("others", [1, 20])
+def test_a_refused_message_holds_up_no_other(scene, hook, notifying, others):
+    hook.refuses = lambda _, body: "poison" in body
+    scene.add("poison", alarm("poison"))
+    for number in range(others):
+        scene.add(f"s{number}", alarm(f"s{number}", priority="medium"))
+    with notifying(receivers={"duty": hook.receiver}) as notifier:
+        assert "s0" in hook.next()["title"]
+        scene.add("weir", alarm("weir"))
+        while "weir" not in hook.next()["message"]:
+            pass
+        assert "refused" in notifier.health().problems["notify.duty"]
+
+
+@pytest.mark.parametrize(
+    ("url", "longest"),
+    [
+        ("discord://1234/abcd", 2000),
+        ("pover://user@token", 1024),
+        (f"twilio://AC{'a' * 32}:{'b' * 32}@15555555555", 160),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 40])
+def test_a_message_fits_its_service_with_what_is_new_first(monkeypatch, url, longest, count):
+    sent = []
+    monkeypatch.setattr(
+        "apprise.Apprise.notify", lambda _, body, title, *more, **options: sent.append((title, body)) or True
+    )
+    old = [
+        Notice("reminder", Matter.of_alarm(alarm(f"s{number}", message="x" * 3000 if number else "y")))
+        for number in range(1, count)
+    ]
+    new = Notice("raised", Matter.of_alarm(alarm("weir", message="pH is 3. " * (1 if old else 500))))
+    (channel,) = AppriseChannel.each_of("duty", SecretStr(url), "https://water.example.org")
+    (message,) = FloodGate().admit(by_group([*old, new]), 0)
+    channel.send(message)
+    ((title, body),) = sent
+    assert len(body) + len(title) * url.startswith("discord") <= longest and "HIGH weir: pH is 3" in body
+
+
+def test_each_target_of_a_url_is_told_once(scene, hook, notifying):
+    hook.refuses = lambda _, body: "broken" in body
+    scene.add("weir", alarm("weir"))
+    with notifying(receivers={"duty": {"url": f"ntfy://{hook.address}/good/broken?mode=private"}}) as notifier:
+        wait_for(lambda: notifier.health().counters["notifications_failed"] >= 3)
+        assert len(notifier.health().problems) == 1
+    assert hook.next()["topic"] == "good" and hook.got.empty()
+
+
+def test_a_topic_that_the_broker_denies_is_a_failure(scene, start_server, notifying, tmp_path):
+    (tmp_path / "acl").write_text("topic readwrite allowed\n")
+    broker = Broker(url=start_server(Mosquitto, f"acl_file {tmp_path / 'acl'}").url)
+    scene.add("weir", alarm("weir"))
+    with notifying(broker, receivers={"scada": {"topic": "denied"}, "other": {"topic": "allowed"}}) as notifier:
+        assert "Not authorized" in wait_for(lambda: notifier.health().problems.get("notify.scada"))
+        wait_for(lambda: notifier.health().counters["notifications_sent"] == 1)
+        assert list(notifier.health().problems) == ["notify.scada"]
+
+
+def test_a_broker_without_mqtt_5_is_published_to():
+    broker = EmbeddedBroker()
+    broker.start()
+    publisher = Publisher(Broker(url=f"mqtt://{broker.address}"))
+    assert publisher.publish("alarms", "{}") is None
+    publisher.stop()
+    broker.stop()
