@@ -8,17 +8,24 @@ import pandas as pd
 
 from sondecast.domain.arrays import Bools, Floats, Ints
 from sondecast.domain.checks_bounds import ERROR_CODES
-from sondecast.domain.clock import nanoseconds
+from sondecast.domain.clock import from_datetime, nanoseconds
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.parameters import parameter
 from sondecast.domain.readings import Readings
 from sondecast.simulator.effects import EFFECTS, Effect, Moments
 from sondecast.simulator.noise import keys_of
-from sondecast.simulator.scenario import Scenario
+from sondecast.simulator.scenario import Incident, Scenario
 from sondecast.simulator.schedule import Schedule
 
 # The water changes first, then the probe misreads it, then the logger and its link mishandle the reading.
-_ORDER = ("storm", "bloom", "sag", "spill", "drift", "fouling", "stuck", "outage", "duplicates", "bad_clock")
+_ORDER = (
+    *("storm", "bloom", "sag", "spill"),
+    *("drift", "fouling", "service", "stuck", "per_cent"),
+    *("uploads", "outage", "duplicates", "bad_clock"),
+)
+# What probes read in a technician's buffers and standards.
+_STANDARDS = {"ph": 4.01, "do": 0.1, "do_sat": 1.0, "ec": 12_880.0, "turbidity": 800.0, "orp": 228.0, "ammonia_n": 10.0}
+_PER_CENT = 11.0  # of saturation, for each mg/L
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Incidents:
 
     def __init__(self, scenario: Scenario, stations: Sequence[str], parameters: Sequence[str], start: int, step: int):
         self._stations = pd.Index(stations)
-        self._longitude = scenario.longitude
+        self._longitude, self._step = scenario.longitude, step
         keys = keys_of(scenario.seed, stations)
         schedules = [
             Schedule(incident, number, stations, keys, start, step)
@@ -88,12 +95,20 @@ class Incidents:
                 self._disturb(schedule, sheet, rows, onset)
             elif incident.kind == "stuck":
                 self._stick(schedule, sheet, rows, onset)
+            elif incident.kind in ("service", "per_cent"):
+                self._misread(schedule, sheet, rows, onset)
             else:
                 self._note(schedule, sheet.station[rows], onset)
                 if incident.kind == "duplicates":
                     copies[rows] *= 2
                 elif incident.kind == "bad_clock":
-                    stamp[rows] += -onset if incident.offset is None else nanoseconds(incident.offset)
+                    stamp[rows] += (
+                        from_datetime(incident.restart) - onset
+                        if incident.offset is None
+                        else nanoseconds(incident.offset)
+                    )
+                elif incident.kind == "uploads":
+                    arrival[rows] = self._uploaded(incident, sheet.time[rows], onset)
                 elif incident.backlog:
                     arrival[rows] = np.maximum(arrival[rows], onset + schedule.duration)
                 else:
@@ -103,6 +118,22 @@ class Incidents:
         )
         readings = replace(Readings.from_frame(frame), received=arrival)
         return readings if (copies == 1).all() else readings.take(np.repeat(np.arange(len(copies)), copies))
+
+    def _uploaded(self, incident: Incident, time: Ints, onset: Ints) -> Ints:
+        """When each reading arrives. Newest first, its messages are at least a nanosecond apart, to keep that order."""
+        period = nanoseconds(incident.period)
+        end = onset + ((time - onset) // period + 1) * period
+        place = (end - 1 - time if incident.newest_first else time - (end - period)) // self._step
+        return end + place * max(nanoseconds(incident.spacing), incident.newest_first)
+
+    def _misread(self, schedule: Schedule, sheet: Sheet, rows: Ints, onset: Ints) -> None:
+        in_service = schedule.incident.kind == "service"
+        for name in schedule.incident.parameters or sheet.columns:
+            if name in (_STANDARDS if in_service else ("do",)):
+                column = sheet.columns[name]
+                real = _is_measurement(name, column[rows])
+                column[rows[real]] = _STANDARDS[name] if in_service else (column[rows[real]] * _PER_CENT).round(1)
+                self._note(schedule, sheet.station[rows[real]], onset[real], name)
 
     def _disturb(self, schedule: Schedule, sheet: Sheet, rows: Ints, onset: Ints) -> None:
         station, time = sheet.station[rows], sheet.time[rows]

@@ -17,7 +17,19 @@ from sondecast.simulator.waters import WATERS, WaterName
 
 MOST_STATIONS = 1_000_000
 IncidentKind = Literal[
-    "spill", "storm", "bloom", "sag", "drift", "fouling", "stuck", "outage", "duplicates", "bad_clock"
+    "spill",
+    "storm",
+    "bloom",
+    "sag",
+    "drift",
+    "fouling",
+    "service",
+    "stuck",
+    "per_cent",
+    "uploads",
+    "outage",
+    "duplicates",
+    "bad_clock",
 ]
 
 _ZERO = timedelta(0)
@@ -30,9 +42,12 @@ _OWN_KEYS: Mapping[IncidentKind, set[str]] = {
     "drift": {"strength", "add", "scale", "parameters"},
     "fouling": {"strength", "parameters"},
     "stuck": {"parameters", "value"},
+    "service": {"parameters"},
+    "per_cent": set(),
+    "uploads": {"period", "spacing", "newest_first"},
     "outage": {"backlog"},
     "duplicates": set(),
-    "bad_clock": {"offset"},
+    "bad_clock": {"offset", "restart"},
 }
 
 
@@ -89,12 +104,18 @@ class Incident(Section):
     value: float | None = None
     backlog: bool = True
     offset: Span | None = None
+    restart: Annotated[datetime, BeforeValidator(_moment)] = datetime(1970, 1, 1, tzinfo=UTC)
+    period: Span = Field(timedelta(hours=12), gt=_ZERO)
+    spacing: Span = Field(_ZERO, ge=_ZERO)
+    newest_first: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         misplaced = self.model_fields_set & set().union(*_OWN_KEYS.values()) - _OWN_KEYS[self.kind]
         if misplaced:
             raise ValueError(f"{', '.join(sorted(misplaced))} does not apply to the kind {self.kind!r}")
+        if {"offset", "restart"} <= self.model_fields_set:
+            raise ValueError("give offset or restart, not both")
         if self.start is None and self.every is None:
             raise ValueError("give start (once), every (at random times), or both (regularly)")
         if self.every is not None and self.every < self.duration:

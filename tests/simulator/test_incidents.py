@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from sondecast.api.simulate import simulate
 from sondecast.domain.errors import SondecastError
 from sondecast.domain.readings import Readings
+from sondecast.engine.engine import Engine
+from sondecast.engine.settings import EngineSettings
 from sondecast.simulator.scenario import IncidentKind, Scenario
 from sondecast.simulator.simulation import overlay, synthesise
 from tests.simulator.helpers import START, scenario
@@ -147,3 +149,35 @@ def test_a_spill_over_a_recording_is_exact_and_leaves_its_faults_alone():
 def test_an_incident_that_would_touch_nothing_is_refused(keys, culprit):
     with pytest.raises(SondecastError, match=f"Incident #1 .* names {culprit}"):
         simulate(scenario({"kind": "spill", **DAY_TWO, **keys}))
+
+
+def alarms_of(*incidents):
+    """Those that an engine raises at the weir, and its readings as they arrived."""
+    arrived = Readings.concat(list(synthesise(scenario(*incidents), 0).batches))
+    trail = Engine(EngineSettings(), None).step(arrived).transitions
+    own = arrived.take(np.flatnonzero(np.array(arrived.stations)[arrived.station] == "weir"))
+    return {line.key for line in trail if line.station == "weir" and line.event == "raised"}, own
+
+
+def test_a_logger_uploads_newest_first_with_a_spill_inside():
+    uploads = {"kind": "uploads", **DAY_TWO, "period": "12h", "spacing": "1s", "newest_first": True}
+    spill = {"kind": "spill", "stations": "weir", "start": "26h", "duration": "3h", "add": {"ph": -4.5}}
+    raised, arrived = alarms_of(uploads, spill)
+    upload = slice(96, 96 + 48)
+    assert arrived.received[96] == (START + 36 * HOUR).value
+    assert arrived.time[upload].tolist().count((START + 24 * HOUR).value) == 1
+    assert np.count_nonzero(np.diff(arrived.time[upload]) == -(HOUR / 4).value) >= 45
+    assert "limit:ph" in raised or "limit:ph:was-low" in raised
+
+
+@pytest.mark.parametrize(
+    ("incident", "key"),
+    [
+        ({"kind": "bad_clock", "restart": "2020-01-01"}, "clock"),
+        ({"kind": "bad_clock", "offset": "-1h"}, "clock"),
+        ({"kind": "service"}, "limit:ph"),
+        ({"kind": "per_cent"}, "sensor:do"),
+    ],
+)
+def test_faults_of_the_logger_and_its_keeper_reach_the_alarms(incident, key):
+    assert key in alarms_of(incident | DAY_TWO)[0] and key not in alarms_of()[0]
