@@ -40,10 +40,11 @@ ROUTES = [
     "/api/transitions",
     "/api/transitions.csv",
     "/api/rejects",
+    "/api/faults",
     "/api/commands",
     "/metrics",
 ]
-COMMAND = json.dumps({"station": "site-0", "action": "acknowledge", "key": "limit:ph"})
+COMMAND = json.dumps({"station": "site-0", "action": "shelve", "key": "limit:ph", "minutes": 5})
 WATCH = """() => new Promise((seen) => new MutationObserver((_, observer) => {
     if (!document.querySelector("#strip").textContent.includes(window.wanted)) return;
     observer.disconnect();

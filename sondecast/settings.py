@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
@@ -57,6 +57,13 @@ class Settings(BaseSettings):
     notify: NotifySettings = NotifySettings()
     defaults: Site = Site()
     stations: dict[str, Site] = Field(default_factory=dict)
+
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> Path | None:
+        """The one that `load_settings` read, or would have if it existed."""
+        return self._file
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
@@ -117,7 +124,15 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         merged = _merged(merged, source | spelt_out)
     if unknown := sorted(merged.keys() - Settings.model_fields.keys()):
         raise SondecastError(f"{path} has no setting {unknown[0]!r}.{_suggestion(unknown[0].lower())}")
-    return validated(merged)
+    settings = validated(merged)
+    settings._file = Path(config or DEFAULT_FILE).absolute()
+    return settings
+
+
+def read_web(path: Path, environment: bool = True) -> WebSettings:
+    """The accounts of `[web]` alone, so that a slip elsewhere in the file cannot keep a removed one alive."""
+    given = _merged(_read(path) if path.exists() else {}, _environment() if environment else {}).get("web", {})
+    return validated({"web": {name: own for name, own in given.items() if name in ("users", "tokens")}}).web
 
 
 def validated(given: dict[str, Any]) -> Settings:

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 
 from tests import containers
+from tests.notify.receivers import Hook, listening
+from tests.plant import Plant
 from tests.servers import Influx, MockKafka, Mosquitto, find_program
 from tests.services import Service
 
@@ -72,6 +74,12 @@ def service(tmp_path):
     for each in started:
         each.kill()
         print(each.command[3:], each.log, sep="\n")  # pytest shows this if the test failed
+
+
+@pytest.fixture
+def plant(tmp_path, start_server, service):
+    with listening(Hook) as hook:
+        yield Plant(tmp_path / "plant", start_server(Mosquitto, Mosquitto.LOSSLESS), hook, service)
 
 
 @pytest.fixture(scope="session")

@@ -62,6 +62,14 @@ class LocalServer:
         self.process.kill() if kill else self.process.terminate()
         self.process.wait(60)
 
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def __enter__(self):
         return self.start()
 

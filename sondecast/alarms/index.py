@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sondecast.alarms.latch import BEYOND, CALM, CLEARED, DEADBAND, GRAVE, LATCH, RAISED_GRAVE, advance, release
-from sondecast.alarms.records import Change
-from sondecast.alarms.thresholds import DEADBAND_SHARE, amount
+from sondecast.alarms.records import Change, Priority
+from sondecast.alarms.thresholds import DEADBAND_SHARE, amount_beside
 from sondecast.domain.arrays import Floats, Ints, Records, compiled
 from sondecast.domain.clock import SECOND
 from sondecast.domain.fleet import Fleet
@@ -59,19 +59,21 @@ class IndexAlarms:
         )
         changes = []
         for i in np.flatnonzero(outcome).tolist():
-            change = Change(int(rows[i]), "wqi", self._name, False, value=float(value[i]))
+            label, parameters = describe(i)
+            message = wording(label, higher_is_better, threshold[i], value[i], parameters[0] if parameters else "")
+            change = Change(int(rows[i]), "wqi", self._name, False, message=message, value=float(value[i]))
             if outcome[i] != CLEARED:
-                label, parameters = describe(i)
-                side = "below" if higher_is_better else "above"
-                cause = f", mostly from {parameter(parameters[0]).label}" if parameters else ""
-                change = change._replace(
-                    active=True,
-                    priority="medium" if outcome[i] == RAISED_GRAVE else "low",
-                    message=f"{label} is {side} {threshold[i]:g}: {amount('', value[i])}{cause}",
-                    parameters=parameters,
-                )
+                priority: Priority = "medium" if outcome[i] == RAISED_GRAVE else "low"
+                change = change._replace(active=True, priority=priority, parameters=parameters)
             changes.append(change)
         return changes
+
+
+def wording(label: str, higher_is_better: bool, threshold: float, value: float, worst: str) -> str:
+    breach, shown = f"{'below' if higher_is_better else 'above'} {threshold:g}", amount_beside(threshold, "", value)
+    if value < threshold if higher_is_better else value > threshold:
+        return f"{label} is {breach}: {shown}" + (f", mostly from {parameter(worst).label}" if worst else "")
+    return f"{label} was {breach}, and came back to {shown}"
 
 
 @compiled

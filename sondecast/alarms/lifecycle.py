@@ -18,6 +18,7 @@ from sondecast.alarms.records import (
     is_graver,
 )
 from sondecast.domain.clock import HOUR, MINUTE, SECOND, iso
+from sondecast.domain.packing import fields_of
 
 LATE_AFTER = 15 * MINUTE  # a reading this old on arrival is part of a backlog
 ONE_CAUSE = HOUR  # water alarms that begin this close together are taken to share a cause
@@ -35,6 +36,8 @@ class LifeCycle:
     alarms: dict[str, Alarm] = field(default_factory=dict)
     maintenance_until: int | None = None
     spans: list[tuple[int, int]] = field(default_factory=list)  # of maintenance, in order, each without its end
+    maintenance_by: str = ""
+    commanded: int = 0  # the time of the latest command
 
     def change(self, change: Change, time: int, received: int) -> list[Transition]:
         """A condition began or ended at `time`, and was heard of at `received`."""
@@ -57,11 +60,11 @@ class LifeCycle:
         return transitions
 
     def command(self, command: Command) -> list[Transition]:
-        """A command that no longer applies, such as a second acknowledgement, does nothing."""
+        """A command that no longer applies, such as a second acknowledgement, leaves only its comment."""
         transitions = self.expire(command.time)
-        alarm = self.alarms.get(command.key)
+        alarm, self.commanded = self.alarms.get(command.key), max(self.commanded, command.time)
         if alarm and not command.covers(alarm):
-            return transitions
+            return transitions + self._remark(alarm, command)
         match command.action:
             case "start_maintenance" if command.until is not None:
                 return transitions + self._maintain(command)
@@ -74,7 +77,7 @@ class LifeCycle:
             case "unshelve" if alarm and alarm.state == "shelved":
                 alarm = self._restored(alarm)
             case _:
-                return transitions
+                return transitions + self._remark(alarm, command)
         return [*transitions, self._act(alarm, command)]
 
     @property
@@ -108,12 +111,12 @@ class LifeCycle:
 
     def dump(self) -> dict[str, Any]:
         alarms = [asdict(alarm) for alarm in self.alarms.values()]
-        return {"alarms": alarms, "maintenance_until": self.maintenance_until, "spans": self.spans}
+        return {**fields_of(self), "alarms": alarms}
 
     @classmethod
-    def restore(cls, station: str, dumped: dict[str, Any]) -> Self:
+    def restore(cls, dumped: dict[str, Any]) -> Self:
         alarms = {alarm["key"]: Alarm(**alarm) for alarm in dumped["alarms"]}
-        return cls(station, alarms, dumped["maintenance_until"], list(dumped["spans"]))
+        return replace(cls(**dumped), alarms=alarms, spans=list(dumped["spans"]))
 
     def _raise(self, change: Change, time: int, received: int) -> Transition:
         alarm, before = self._new(change.key, change, time, received), self.alarms.get(change.key)
@@ -190,6 +193,7 @@ class LifeCycle:
         # Many devices give their time to the second, and a reading just after the start must not fall before it.
         start = command.time // SECOND * SECOND if self.maintenance_until is None else self.spans.pop()[0]
         ends = self.maintenance_until = command.until if command.action == "start_maintenance" else None
+        self.maintenance_by = command.operator
         self.spans = [*self.spans[-_MOST_SPANS:], (start, ends or command.time)]
         mark = Transition(
             id=_digest(self.station, command.action, command.time),
@@ -216,6 +220,11 @@ class LifeCycle:
         transition = self._set(acted, command.action, command.time)
         expected = command.until if command.action == "shelve" else transition.expected
         return replace(transition, operator=command.operator, comment=command.comment, expected=expected)
+
+    def _remark(self, alarm: Alarm | None, command: Command) -> list[Transition]:
+        if alarm is None or not command.comment:
+            return []
+        return [replace(self._set(alarm, "comment", command.time), operator=command.operator, comment=command.comment)]
 
     def _set(self, alarm: Alarm, event: Event, time: int) -> Transition:
         if alarm.state == "normal":

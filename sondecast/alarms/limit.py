@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from sondecast.alarms.latch import (
 )
 from sondecast.alarms.reasons import LATE, PERHAPS_REPEATED, REMOVED
 from sondecast.alarms.records import HISTORY_AFTER, Alarm, Change, Priority, Side
-from sondecast.alarms.thresholds import THRESHOLDS, amount, thresholds_of, zone_of
+from sondecast.alarms.thresholds import THRESHOLDS, amount, amount_beside, thresholds_of, zone_of
 from sondecast.domain.arrays import Bools, Floats, Ints, Records, compiled
 from sondecast.domain.checks import ERRATIC, ZERO
 from sondecast.domain.clock import HOUR
@@ -117,14 +118,15 @@ class LimitAlarms:
     def _wording(self, series: int, side: int, value: float | None, worst: float) -> str:
         """`value` is None for a breach that is over."""
         name = self._fleet.parameter_of(series)
-        limit = amount(name, self._fleet.rules["limit"][SIDES[side]][series])
-        label, breach = probe(name).label, f"{'above' if side else 'below'} its limit of {limit}"
+        limit = self._fleet.rules["limit"][SIDES[side]][series]
+        label, breach = probe(name).label, f"{'above' if side else 'below'} its limit of {amount(name, limit, 6)}"
+        amount_of = partial(amount_beside, limit)
         if value is None:
-            return f"{label} was {breach}: {amount(name, worst)} at worst"
+            return f"{label} was {breach}: {amount_of(name, worst)} at worst"
         if not self._is_beyond(series, side, value):
-            return f"{label} was {breach}, and is now {amount(name, value)} ({amount('', worst)} at worst)"
-        at_worst = f" ({amount('', worst)} at worst)" if amount("", worst) != amount("", value) else ""
-        return f"{label} is {breach}: {amount(name, value)}{at_worst}"
+            return f"{label} was {breach}, and is now {amount_of(name, value)} ({amount_of('', worst)} at worst)"
+        at_worst = f" ({amount_of('', worst)} at worst)" if amount_of("", worst) != amount_of("", value) else ""
+        return f"{label} is {breach}: {amount_of(name, value)}{at_worst}"
 
 
 def stands_in(name: str, site: Site) -> bool:

@@ -10,7 +10,7 @@ Priority = Literal["low", "medium", "high"]
 State = Literal["normal", "unacknowledged", "acknowledged", "returned", "shelved", "out_of_service"]
 Action = Literal["acknowledge", "shelve", "unshelve", "start_maintenance", "end_maintenance"]
 Side = Literal["", "low", "high"]
-Event = Literal["raised", "cleared", "escalated"] | Action
+Event = Literal["raised", "cleared", "escalated", "comment"] | Action
 
 PRIORITIES: tuple[Priority, ...] = ("low", "medium", "high")
 WATER_KINDS: frozenset[Kind] = frozenset({"limit", "wqi", "event"})
@@ -73,6 +73,10 @@ class Alarm:
     side: Side = ""
     heard: int = 0  # when the reading that raised it arrived
 
+    @property
+    def occurrence(self) -> str:
+        return f"{self.raised:x}"
+
 
 @dataclass(frozen=True)
 class Command:
@@ -82,7 +86,7 @@ class Command:
     """
 
     station: str
-    action: Action
+    action: Action | Literal["comment"]
     time: int
     operator: str
     key: str = ""

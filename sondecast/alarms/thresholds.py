@@ -50,4 +50,14 @@ def amount(name: str, value: float, figures: int = 4) -> str:
     >>> amount("ec", 15230.4), amount("ph", 6.5)
     ('15230 µS/cm', '6.5')
     """
-    return f"{float(f'{value:.{figures}g}'):g} {probe(name).unit}".rstrip()
+    return f"{float(f'{value:.{figures}g}'):.8g} {probe(name).unit}".rstrip()
+
+
+def amount_beside(limit: float, name: str, value: float) -> str:
+    """With figures enough to show which side of the limit it is on.
+
+    >>> amount_beside(5, "do", 4.99996)
+    '4.99996 mg/L'
+    """
+    side = np.sign(value - limit)
+    return amount(name, value, next((n for n in range(4, 8) if np.sign(float(f"{value:.{n}g}") - limit) == side), 8))

@@ -10,6 +10,8 @@ def open_alarms(trail: Iterable[Transition]) -> list[Alarm]:
     """`trail` is one station's, in order of time."""
     found: dict[str, Alarm] = {}
     for line in trail:
+        if line.event == "comment":
+            continue
         before = found.pop(line.key, None)
         if not line.key or line.state == "normal":
             continue

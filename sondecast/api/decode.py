@@ -32,8 +32,11 @@ class Trial(NamedTuple):
     def remarks(self) -> list[str]:
         """Why the readings are not all that the payload held, and what is doubtful about them."""
         decoded = self.decoded
-        lines = [f"Set aside: {reject.reason}" for reject in decoded.rejects]
-        lines += dict.fromkeys(f"Kept: {notice.text}" for _, notice in decoded.notices)
+        lines = [
+            f"Set aside: {reject.reason}" + f" ({reject.count:,} like it)" * (reject.count > 1)
+            for reject in decoded.rejects
+        ]
+        lines += dict.fromkeys(f"Kept: {notice.text}" for _, notice in decoded.notices if notice.kept)
         if decoded.counts["missing"]:
             lines.append(f"Missing values: {decoded.counts['missing']}.")
         if self.misdated:

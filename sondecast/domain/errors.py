@@ -1,5 +1,7 @@
 """The errors that users are meant to read."""
 
+import re
+
 
 class SondecastError(Exception):
     """A problem that the user can put right. The message names the cause and the remedy."""
@@ -7,3 +9,12 @@ class SondecastError(Exception):
 
 class Damaged(SondecastError):
     """Stored data is not what was written. The message is a clause that says how this shows."""
+
+
+def plainly(error: object) -> str:
+    """A library's error without its code or its full stop.
+
+    >>> plainly("Failed to establish a new connection: [Errno 111] Connection refused")
+    'Connection refused'
+    """
+    return re.sub(r".*\[Errno -?\d+\] ", "", str(error)).rstrip(".")

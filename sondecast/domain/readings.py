@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,13 @@ class Reject:
     reason: str
     payload: str = ""
     station: str = ""
+    fault: str = ""  # the part at fault and its place in the message
+    count: int = 1  # of such faults in the message
+
+    @property
+    def kind(self) -> str:
+        """The reason without its particulars, but for a key that it starts with."""
+        return re.sub(r"(^'[^']*')|'[^']*'|(?<!\w)[-+]?\d[\d,.:TZe+-]*", lambda own: own[1] or "…", self.reason)
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class StationStatus:
     indices: tuple[IndexStatus, ...]  # the main one first
     alarms: tuple[Alarm, ...]
     maintenance_until: int | None = None
+    maintenance_by: str = ""
+    commanded: int = 0  # the time of the latest command that it reflects
 
 
 @dataclass(frozen=True)

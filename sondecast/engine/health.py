@@ -18,6 +18,7 @@ class Health:
     last_message: int | None = None
     counters: dict[str, int] = field(default_factory=dict)  # since start: readings, duplicates, rejected …
     gauges: dict[str, float] = field(default_factory=dict)  # spool_bytes, lag_records …
+    recovered: bool = True  # the board holds every station and alarm, though the broker may be away
 
 
 class Passing:
@@ -37,14 +38,15 @@ class Passing:
 
 def combined(parts: Iterable[Health]) -> Health:
     """Counters and gauges add up, but for those in seconds, of which the longest counts."""
-    ready, last_message = True, 0
+    ready, recovered, last_message = True, True, 0
     problems: dict[str, str] = {}
     counters: Counter[str] = Counter()
     gauges: dict[str, float] = {}
     for part in parts:
         ready, last_message = ready and part.ready, max(last_message, part.last_message or 0)
+        recovered &= part.recovered
         problems |= part.problems
         counters.update(part.counters)
         for name, value in part.gauges.items():
             gauges[name] = max(gauges.get(name, 0), value) if name.endswith("_seconds") else gauges.get(name, 0) + value
-    return Health(ready, problems, last_message or None, dict(counters), gauges)
+    return Health(ready, problems, last_message or None, dict(counters), gauges, recovered)

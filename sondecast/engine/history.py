@@ -40,7 +40,7 @@ class History(Protocol):
     def transitions(self, station: str | None, start: int, end: int, limit: int) -> list[Transition]:
         """The newest first."""
 
-    def rejects(self, limit: int) -> list[Reject]:
+    def rejects(self, limit: int, until: int = ...) -> list[Reject]:
         """The newest first."""
 
 

@@ -15,7 +15,7 @@ SNAPSHOT_FORMAT = 2
 
 
 def dump(fleet: Fleet, station: int, cycle: LifeCycle) -> bytes:
-    content = {"station": cycle.station, "state": fleet.dump(station), "cycle": cycle.dump()}
+    content = {"state": fleet.dump(station), "cycle": cycle.dump()}
     return pack(SNAPSHOT_FORMAT, content, compress=True)
 
 
@@ -25,10 +25,10 @@ def load(fleet: Fleet, name: str, snapshot: bytes) -> LifeCycle:
     with reading_stored():
         for migrate in _MIGRATIONS[version - 1 :]:
             migrate(content, name, fleet.site_of(name))
-        if content["station"] != name:
+        if content["cycle"]["station"] != name:
             raise Damaged("it is another station's")
         fleet.restore(name, content["state"])
-        return LifeCycle.restore(name, content["cycle"])
+        return LifeCycle.restore(content["cycle"])
 
 
 def _from_1(content: dict[str, Any], name: str, site: Site) -> None:
@@ -62,7 +62,7 @@ def _from_1(content: dict[str, Any], name: str, site: Site) -> None:
     }
     state["station"]["clock"] = _block({field: np.array([value]) for field, value in clock.items()})
     cycle["spans"] = [(int(heard["time"]), until)] if (until := cycle["maintenance_until"]) else []
-    content["station"] = name
+    cycle["station"] = name
 
 
 def _block(columns: dict[str, np.ndarray]) -> tuple[str, bytes]:

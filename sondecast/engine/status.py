@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sondecast.alarms.index import wording
 from sondecast.alarms.lifecycle import LifeCycle
 from sondecast.alarms.limit import LimitAlarms, stands_in
 from sondecast.alarms.records import Alarm
@@ -10,7 +11,7 @@ from sondecast.domain.fleet import Fleet
 from sondecast.domain.names import MAIN_INDEX
 from sondecast.domain.probes import measurand
 from sondecast.domain.site import Site
-from sondecast.engine.board import ParameterStatus, StationStatus
+from sondecast.engine.board import IndexStatus, ParameterStatus, StationStatus
 from sondecast.engine.forecasting import Forecasting
 from sondecast.engine.indexing import Indexing
 from sondecast.engine.latest import HOLD
@@ -41,6 +42,9 @@ def status_of(
     if not parameters and not cycle.alarms:
         return None
     alarms, indices = _alarms(station, cycle, site, limits), indexing.status(station)
+    alarms = tuple(
+        _with_index_now(alarm, indices) if alarm.kind == "wqi" and alarm.active else alarm for alarm in alarms
+    )
     if breached := [alarm.subject for alarm in alarms if alarm.kind == "limit" and alarm.active]:
         # A second probe, or saturation, is no input of an index, which must not pass for the whole truth.
         others = tuple(name for name in breached if name not in site.effective_limits)
@@ -57,6 +61,8 @@ def status_of(
         indices=indices,
         alarms=alarms,
         maintenance_until=cycle.maintenance_until,
+        maintenance_by=cycle.maintenance_by,
+        commanded=cycle.commanded,
     )
 
 
@@ -84,3 +90,13 @@ def _alarms(station: int, cycle: LifeCycle, site: Site, limits: LimitAlarms) -> 
         for alarm in cycle.alarms.values()
         if not (alarm.kind == "forecast" and alarm.subject in begun)
     )
+
+
+def _with_index_now(alarm: Alarm, indices: tuple[IndexStatus, ...]) -> Alarm:
+    index = next((own for own in indices if own.name == alarm.subject), None)
+    if index is None or index.value is None or index.alarm_at is None:
+        return alarm
+    if index.missing:
+        return replace(alarm, message=f"{alarm.message}. It is now short of {', '.join(index.missing)}")
+    message = wording(index.label, index.higher_is_better, index.alarm_at, index.value, index.worst)
+    return replace(alarm, message=message, value=index.value)

@@ -79,12 +79,8 @@ class Warnings:
         }
 
 
-def score_warnings(alarms: pd.DataFrame, main_index: Callable[[str], str], step: int) -> Warnings:
-    """A breach was warned of if a forecast alarm for its parameter was raised before it, and still stood.
-
-    A forecast alarm clears when a step's mean is in breach, which can be before the limit alarm's on-delay has run
-    out, so it counts as standing for two steps more.
-    """
+def score_warnings(alarms: pd.DataFrame, main_index: Callable[[str], str]) -> Warnings:
+    """A breach was warned of if a forecast alarm for its parameter was raised before it, and still stood."""
     is_main = (alarms["kind"] == "wqi") & (alarms["subject"] == alarms["station"].map(main_index))
     named = alarms.assign(parameter=alarms["subject"].mask(is_main, MAIN_INDEX))
     keys = ["station", "parameter"]
@@ -92,7 +88,7 @@ def score_warnings(alarms: pd.DataFrame, main_index: Callable[[str], str], step:
     forecasts = named.loc[named["kind"] == "forecast", [*keys, "raised", "cleared"]]
     earlier = forecasts.assign(warned=forecasts["raised"], alarm=forecasts.index)
     paired = pd.merge_asof(breaches, earlier, on="raised", by=keys, allow_exact_matches=False)
-    hit = paired["warned"].notna() & ~(paired["raised"] > paired["cleared"] + pd.Timedelta(2 * step))
+    hit = paired["warned"].notna() & ~(paired["raised"] > paired["cleared"])
     paired["warning_hours"] = _hours(paired["raised"] - paired["warned"]).where(hit)
     forecasts["came_true"] = forecasts.index.isin(paired.loc[hit, "alarm"])
     decided = forecasts[forecasts["came_true"] | forecasts["cleared"].notna()]

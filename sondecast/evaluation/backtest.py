@@ -75,7 +75,7 @@ def run_backtest(
     scores = scorecard.scores() if scorecard else None
     warnings = None
     if scores:
-        warnings = score_warnings(alarms, lambda name: settings.site_of(name).indices[0].name, scores.step)
+        warnings = score_warnings(alarms, lambda name: settings.site_of(name).indices[0].name)
     notes += [f"Set aside in {count:,} row{'s' * (count != 1)}: {reason}" for reason, count in rejects.items()]
     if failures := engine.counters["model_failures"]:
         notes.append(f"The model failed {failures:,} times, so some forecasts are missing. The log says why.")

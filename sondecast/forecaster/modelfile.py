@@ -10,6 +10,7 @@ import safetensors.torch
 from torch import Tensor
 
 from sondecast.domain.errors import SondecastError
+from sondecast.domain.saving import replace_file
 from sondecast.forecaster.config import ModelConfig
 from sondecast.forecaster.network import Network
 
@@ -22,14 +23,7 @@ def write(network: Network, path: Path) -> None:
     weights = {name: weight.detach().cpu().half() for name, weight in network.state_dict().items()}
     config = network.config.model_dump(mode="json")
     header = {"format": FORMAT, "config": config, "digest": _digest(config, weights)}
-    replace(path, safetensors.torch.save(weights, {_KEY: json.dumps(header)}))
-
-
-def replace(path: Path, content: bytes) -> None:
-    """Write by rename, so that a service watching `path` never reads half a file."""
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    replace_file(path, safetensors.torch.save(weights, {_KEY: json.dumps(header)}))
 
 
 def read(path: Path) -> tuple[Network, str]:

@@ -49,10 +49,11 @@ class Decoder:
         """Add what a message gives to `into`. It is the broker's unless a listener took it."""
         report = Report(message, into)
         readings, rejects = len(into.readings), len(into.rejects)
-        heard = False
+        heard, device, missing = False, "", into.counts["missing"]
         try:
             key = message.topic if listener is None else (id(listener), message.topic)
             route = self._routes.get(key) or self._route(key, message.topic, listener)
+            device = route.device or ""
             if message.size > self._limits.payload_bytes:
                 limit = self._limits.payload_bytes
                 raise Unreadable(f"The payload has {message.size:,} bytes, and limits.payload_bytes is {limit:,}.")
@@ -66,12 +67,16 @@ class Decoder:
             heard = bool(stations)
             for station, rows in stations.items():
                 into.readings += self._timing.readings(station, rows, report)
+            if len(into.readings) == readings and into.counts["missing"] > missing and not report.rejects:
+                report.notice(
+                    next(iter(stations), ""), "missing", "Every value is missing: null, NaN or the like.", False
+                )
             if not report.explained and len(into.readings) == readings:
                 if not route.reader.format.chatty:
                     raise Unreadable(f"The message holds no readings in the format {route.reader.source.format!r}.")
                 report.count("ignored")
         except Unreadable as error:
-            report.reject(str(error))
+            report.reject(str(error), self._stations.get(device, ""))
         if listener is not None and listener.token is None and not heard:
             into.refusal = into.rejects[rejects].reason if report.rejects else "The message names no listed device."
             del into.rejects[rejects:]  # a stranger must not be able to fill the log
@@ -117,7 +122,7 @@ class Decoder:
             if number == most:
                 raise Unreadable(f"The message holds over {most:,} readings, which is limits.readings.")
             if type(part) is Record:
-                station = ""
+                station, report.place = "", (number + 1, part.time)
                 try:
                     station = self._station(route, part.device)
                     rows = stations.setdefault(station, [])
@@ -127,6 +132,7 @@ class Decoder:
                         rows.append(row)
                 except Unreadable as error:
                     report.reject(str(error), station)
+                report.place = None
             elif isinstance(part, Unreadable):
                 report.reject(str(part))
             elif isinstance(part, Reply):

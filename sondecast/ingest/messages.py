@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sondecast.domain.errors import SondecastError
@@ -25,11 +25,11 @@ class Message(NamedTuple):
     received: int
     retained: bool = False
 
-    def reject(self, reason: str, station: str = "") -> Reject:
+    def reject(self, reason: str, station: str = "", fault: str = "") -> Reject:
         start = self.payload[:KEPT_BYTES]
         text = start.decode(errors="replace")
         binary = "\0" in text or "\ufffd" in text[:-1]
-        return Reject(self.received, self.topic[:256], reason, "hex:" + start.hex() if binary else text, station)
+        return Reject(self.received, self.topic[:256], reason, "hex:" + start.hex() if binary else text, station, fault)
 
 
 class Record(NamedTuple):
@@ -52,6 +52,7 @@ class Notice(NamedTuple):
     station: str
     kind: str
     text: str
+    kept: bool = True  # if not, nothing was wrong with the message, and yet it gave nothing
 
 
 class Reply(NamedTuple):
@@ -76,23 +77,36 @@ class Decoded:
 class Report:
     """What one message leaves besides its readings."""
 
-    __slots__ = ("_told", "explained", "into", "lookups", "message", "rejects")
+    __slots__ = ("_kinds", "_told", "explained", "into", "lookups", "message", "place", "rejects")
 
     def __init__(self, message: Message, into: Decoded) -> None:
         self.message, self.into = message, into
         self.rejects = self.lookups = 0
         self.explained = False  # whether it is clear why there may be no readings
+        self.place: tuple[int, Any] | None = None  # the number and the time of the record being read
         self._told: tuple[Notice, ...] = ()
+        self._kinds: dict[tuple[str, str], int] | None = None  # where in `into` each kind of reject is
 
-    def reject(self, reason: str, station: str = "") -> None:
+    def reject(self, reason: str, station: str = "", part: str = "") -> None:
+        """The first of each kind is kept, and the others are counted in it."""
         self.rejects += 1
         self.explained = True
-        if self.rejects <= MOST_REJECTS + 1:
-            reason = reason if self.rejects <= MOST_REJECTS else "More of this message was set aside than is listed."
-            self.into.rejects.append(self.message.reject(reason, station))
+        kinds, rejects = self._kinds or {}, self.into.rejects
+        self._kinds, kind = kinds, (station, Reject(0, "", reason).kind)
+        if kind not in kinds and len(kinds) >= MOST_REJECTS:
+            reason = "More of this message was set aside than is listed."
+            kind = "", reason
+        if kind in kinds:
+            rejects[kinds[kind]] = replace(rejects[kinds[kind]], count=rejects[kinds[kind]].count + 1)
+            return
+        number, stamp = self.place or (0, None)
+        dated = f", dated {shown(stamp)}" if isinstance(stamp, str | int | float) else ""
+        place = f"reading {number}{dated}" if number > 1 or dated else ""
+        kinds[kind] = len(rejects)
+        rejects.append(self.message.reject(reason, station, ": ".join(filter(None, (place, part)))))
 
-    def notice(self, station: str, kind: str, text: str) -> None:
-        notice = Notice(station, kind, text)
+    def notice(self, station: str, kind: str, text: str, kept: bool = True) -> None:
+        notice = Notice(station, kind, text, kept)
         if len(self._told) < MOST_REJECTS and notice not in self._told:
             self._told += (notice,)
             self.into.notices.append((self.message, notice))

@@ -17,7 +17,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from sondecast.domain.errors import SondecastError
+from sondecast.domain.errors import SondecastError, plainly
 from sondecast.domain.mqtt import Broker, secure
 from sondecast.ingest.backlog import Backlog, Parcel
 from sondecast.ingest.continuity import Continuity
@@ -32,6 +32,7 @@ logger = logging.getLogger(__name__)
 RECEIVE_MAXIMUM = 60_000
 _SESSION_SECONDS = 30 * 86_400
 _HANDSHAKE_SECONDS = 10
+_PING_SECONDS, _QUIET_SECONDS = 2, 7  # a broker that hangs is reported long before it is given up
 _OVERFLOW_SECONDS = 900  # for which skipped messages count as a problem
 _BROKER_QUEUE = 1000
 _PINGREQ, _DISCONNECT = b"\xc0\x00", b"\xe0\x00"
@@ -57,7 +58,7 @@ class Session:
     ) -> None:
         self.continuity = Continuity(broker, client_id, folder)
         self.broker, self.client_id, self.filters = broker, client_id, filters
-        self.subscribed = False
+        self.subscribed = self.quiet = False
         self.problem: str | None = None
         self.connections = 0
         self.skipped = 0
@@ -96,7 +97,7 @@ class Session:
                     problem = self._explain(error)
                     if problem != self.problem:
                         logger.warning(problem, exc_info=not isinstance(error, OSError | _Refused | SondecastError))
-                    self.problem, self.subscribed = problem, False
+                    self.problem, self.subscribed, self.quiet = problem, False, False
                     pause = 0.1 if time.monotonic() - began > 30 else min(2.0, 2 * pause + 0.1)
             self._close_previous()
 
@@ -109,7 +110,7 @@ class Session:
     def _explain(self, error: Exception) -> str:
         if isinstance(error, _Refused):
             return f"The broker at {self.broker} refused {error}."
-        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        cause = plainly(error)
         if self._accepted:
             return f"Lost the broker at {self.broker}: {cause}."
         return f"Cannot reach the broker at {self.broker}: {cause}. Still trying."
@@ -193,10 +194,11 @@ class Session:
                 # The keepalive is kept here: paho would take a pause in our reading for the broker's silence.
                 if ready or not reading:
                     heard = now
+                self.quiet = self._accepted and now - heard > _QUIET_SECONDS
                 keepalive = client.keepalive or self._settings.keepalive
                 if now - heard > (1.5 * keepalive if self._accepted else _HANDSHAKE_SECONDS):
                     raise TimeoutError("it does not answer")
-                if self._accepted and now - pinged > keepalive / 2:
+                if self._accepted and now - pinged > min(keepalive / 2, _PING_SECONDS):
                     client.send(_PINGREQ)
                     pinged = now
                 self._flush(client)

@@ -90,6 +90,8 @@ class Ingest:
         }
         for session in self._sessions:
             problems |= session.continuity.problems()
+            if session.quiet:
+                problems["mqtt"] = f"The broker at {session.broker} does not answer, so no readings arrive."
         counters = dict(self._counts)
         counters["refused"] += self._listeners.refused if self._listeners else 0
         counters["reconnects"] = sum(max(0, session.connections - 1) for session in self._sessions)
@@ -98,7 +100,7 @@ class Ingest:
         if self._thread.ident and not (running or self._backlog.closed):
             problems["log"] = "Ingest has stopped on an error, which the process's log shows. Restart it."
         return Health(
-            ready=running and all(session.subscribed for session in self._sessions),
+            ready=running and all(session.subscribed and not session.quiet for session in self._sessions),
             problems={part: problem for part, problem in problems.items() if problem},
             last_message=self._last_message,
             counters=counters,
@@ -113,7 +115,9 @@ class Ingest:
             if (readings or rejects) and not self._make_safe(readings, rejects):
                 return
             for parcel, decoded in zip(parcels, results, strict=True):
-                self._counts.update(decoded.counts, messages=len(parcel.messages), set_aside=len(decoded.rejects))
+                self._counts.update(
+                    decoded.counts, messages=len(parcel.messages), set_aside=sum(own.count for own in decoded.rejects)
+                )
                 parcel.done(decoded)
 
     def _decode(self, parcel: Parcel) -> Decoded:
@@ -134,9 +138,11 @@ class Ingest:
     def _news(self, decoded: Decoded) -> list[Reject]:
         """Notices go where rejects do, each kind at most once a day for a station."""
         news = []
-        for message, (station, kind, text) in decoded.notices:
+        for message, (station, kind, text, kept) in decoded.notices:
             decoded.counts["notices"] += 1
-            if message.received - self._told.get((station, kind), 0) >= DAY:
+            if not kept:
+                news.append(message.reject(text, station))
+            elif message.received - self._told.get((station, kind), 0) >= DAY:
                 self._told.put((station, kind), message.received)
                 news.append(message.reject(f"Kept: {text}", station))
         return news

@@ -61,7 +61,7 @@ class Converter:
                     if found := self._convert(station, label, value, meaning, report):
                         values[found[0]] = found[1]
                 except SondecastError as error:
-                    report.reject(f"{shown(label)}: {error}", station)
+                    report.reject(f"{shown(label)}: {error}", station, f"{label[:40]} = {shown(value)}")
         return values
 
     def _convert(

@@ -57,7 +57,7 @@ class Courier:
 
     def _round(self, ledger: Ledger, stopping: threading.Event) -> None:
         now, health = time.time_ns(), self._health()
-        self._was_ready |= health.ready
+        self._was_ready |= health.recovered
         situation = (self._board.alarm_version, self._was_ready, tuple(health.problems), now // SECOND)
         if situation == self._idle:
             return

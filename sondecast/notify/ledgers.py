@@ -2,12 +2,12 @@
 
 import json
 import logging
-import os
 import threading
 from pathlib import Path
 from typing import Any
 
 from sondecast.domain.errors import SondecastError
+from sondecast.domain.saving import replace_file
 from sondecast.notify.decisions import Delivery, Ledger, Matter, Notice
 
 log = logging.getLogger(__name__)
@@ -43,12 +43,7 @@ class LedgerFile:
         with self._lock:
             self._stored[receiver] = own
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._path.with_suffix(".tmp")
-            with draft.open("w") as file:
-                file.write(json.dumps({"format": _FORMAT, "receivers": self._stored}))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
+            replace_file(self._path, json.dumps({"format": _FORMAT, "receivers": self._stored}).encode())
 
 
 def _ledger(stored: dict[str, Any]) -> Ledger:

@@ -1,14 +1,17 @@
 """The page and the notifier, which together are what operators see of the pipeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from sondecast.alarms.records import Command
 from sondecast.engine.board import Board
-from sondecast.engine.history import History
 from sondecast.notify.notifier import Notifier
 from sondecast.service.host import Host
-from sondecast.settings import Settings
+from sondecast.settings import Settings, read_web
+from sondecast.storage.store import Store
+from sondecast.storage.watch import StoreWatch
+from sondecast.web.account_file import AccountFile
 from sondecast.web.backend import Backend
 from sondecast.web.server import WebServer
 
@@ -17,12 +20,15 @@ def open_console(
     host: Host,
     settings: Settings,
     board: Board,
-    history: History,
-    submit: Callable[[Command], None],
+    store: Store,
+    submit: Callable[[Sequence[Command]], None],
     explain: Callable[[str], dict[str, Any] | None],
 ) -> str:
     """Returns the page's URL."""
     notifier = Notifier(settings.notify, board, host.health, settings.data_dir, settings.mqtt)
-    server = host.run(WebServer(settings.web, Backend(board, history, submit, host.health, explain), settings.data_dir))
+    watch = host.run(StoreWatch(store))
+    backend = Backend(board, store, submit, host.health, explain, lambda: watch.problem)
+    accounts = AccountFile(settings.file, partial(read_web, settings.file)) if settings.file else None
+    server = host.run(WebServer(settings.web, backend, settings.data_dir, accounts))
     host.run(notifier)
     return server.url

@@ -53,7 +53,12 @@ class Host(ExitStack):
         return True
 
     def health(self) -> Health:
-        return combined([Health(self._complete), *(part.health() for part in self._parts if hasattr(part, "health"))])
+        return combined(
+            [
+                Health(self._complete, recovered=self._complete),
+                *(part.health() for part in self._parts if hasattr(part, "health")),
+            ]
+        )
 
     def wait(self, on_ready: Callable[[], object] = lambda: None) -> None:
         """Until a signal comes or the stream fails."""

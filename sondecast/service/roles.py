@@ -57,7 +57,12 @@ def web(host: Host, settings: Settings) -> None:
     link, board = _link(host, settings), Board()
     host.run(BoardReader(link, board))
     url = open_console(
-        host, settings, board, open_store(settings.influx, settings.data_dir), link.append, lambda _: None
+        host,
+        settings,
+        board,
+        open_store(settings.influx, settings.data_dir),
+        lambda commands: link.append(*commands),
+        lambda _: None,
     )
     print(f"The page is at {url}", flush=True)
     host.wait()

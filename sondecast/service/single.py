@@ -31,8 +31,8 @@ def run(host: Host, settings: Settings, on_ready: Callable[[], object] = lambda:
     damage = {name: set_aside_if_damaged(folder / name) for name in (JOURNAL, "state.db")}
     store, journal, board = open_store(settings.influx, folder), DiskQueue(folder / JOURNAL), Board()
 
-    def append(record: Record) -> None:
-        journal.append([encode(record)])
+    def append(*records: Record) -> None:
+        journal.append([encode(record) for record in records])
 
     def explain(station: str) -> dict[str, Any] | None:
         with suppress(TimeoutError):
@@ -47,7 +47,7 @@ def run(host: Host, settings: Settings, on_ready: Callable[[], object] = lambda:
     if damage["state.db"]:
         processor.losses.add_everything()
     stream = LocalStream(processor, journal, host.enter_context(closing(Snapshots(folder / "state.db"))))
-    url = open_console(host, settings, board, store, append, explain)
+    url = open_console(host, settings, board, store, lambda commands: append(*commands), explain)
     host.run(spool)
     host.run(stream)
     host.run(Rebuilder(processor, store, lambda: spool.drain(2), append))

@@ -39,6 +39,9 @@ class InfluxStore:
     def connect(self) -> str:
         return f"InfluxDB {self._server.prepare()} at {self._server.settings.url}"
 
+    def ping(self) -> None:
+        self._server.ping()
+
     def write(self, outputs: Sequence[Outputs]) -> None:
         if not self._prepared:
             with suppress(Refused):  # a user who may only write cannot list or create databases
@@ -115,8 +118,8 @@ class InfluxStore:
         found = self._server.query(query, station=station or "")
         return [Transition(**_fields(Transition, row, _TAGS)) for row in found.to_dict("records")]
 
-    def rejects(self, limit: int) -> list[Reject]:
-        found = self._server.query(f"SELECT * FROM reject WHERE time <= {_LATEST} ORDER BY time DESC LIMIT {limit:d}")
+    def rejects(self, limit: int, until: int = _LATEST) -> list[Reject]:
+        found = self._server.query(f"SELECT * FROM reject WHERE time <= {until:d} ORDER BY time DESC LIMIT {limit:d}")
         return [Reject(**_fields(Reject, row, ())) for row in found.to_dict("records")]
 
     def close(self) -> None:
@@ -166,7 +169,7 @@ def _long(wide: pd.DataFrame, name: str) -> pd.DataFrame:
 def _fields(kind: type, row: dict[Any, Any], tags: Sequence[str]) -> dict[str, Any]:
     found = {}
     for field in fields(kind):
-        value = row.get(field.name)
-        numeric = field.name in ("time", "received", "value", "expected")
+        value: Any = row.get(field.name) or 1 if field.name == "count" else row.get(field.name)
+        numeric = field.name in ("time", "received", "value", "expected", "count")
         found[field.name] = value if numeric else (value or "") if field.name in tags else read_text(value)
     return found

@@ -9,10 +9,12 @@ import urllib3
 from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 
+from sondecast.domain.errors import plainly
 from sondecast.engine.history import Forbidden, StoreUnavailable
 from sondecast.storage.settings import InfluxSettings
 
 _TIMEOUT = (5, 60)  # seconds to connect, and to answer
+_PING_TIMEOUT = (5, 5)
 
 
 class Refused(StoreUnavailable):
@@ -50,6 +52,10 @@ class InfluxServer:
             self.query(f'CREATE DATABASE "{database}"')
         return version or "of unknown version"
 
+    def ping(self) -> None:
+        with suppress(Refused):  # it is there, then
+            self._call("GET", "/ping", timeout=_PING_TIMEOUT)
+
     def write(self, lines: bytes) -> None:
         self._call("POST", "/write", {"db": self.settings.database}, lines)
 
@@ -84,7 +90,14 @@ class InfluxServer:
         except (ApiException, urllib3.exceptions.HTTPError, IndexError) as error:
             raise Refused(self.settings.url, 403, f"the bucket {name} is absent, and could not be created") from error
 
-    def _call(self, method: str, path: str, query: dict[str, str] | None = None, body: bytes | None = None) -> Any:
+    def _call(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str] | None = None,
+        body: bytes | None = None,
+        timeout: tuple[int, int] = _TIMEOUT,
+    ) -> Any:
         try:
             answer = self._client.api_client.call_api(
                 path,
@@ -94,17 +107,16 @@ class InfluxServer:
                 body=body if body is not None or method == "GET" else b"",
                 _return_http_data_only=True,
                 _preload_content=False,
-                _request_timeout=tuple(1000 * seconds for seconds in _TIMEOUT),
+                _request_timeout=tuple(1000 * seconds for seconds in timeout),
             )
             answer.data  # noqa: B018 - reading it frees the connection
         except ApiException as error:
             kind = _Denied if error.status == 403 else Refused
             raise kind(self.settings.url, error.status or 0, _reason(error)) from None
         except urllib3.exceptions.HTTPError as error:
-            cause = getattr(error, "reason", None) or error
-            raise StoreUnavailable(
-                f"Cannot reach InfluxDB at {self.settings.url}: {str(cause).split('): ')[-1]}"
-            ) from None
+            cause = plainly(str(getattr(error, "reason", None) or error).split("): ")[-1])
+            cause = "it does not answer" if "timed out" in cause else cause
+            raise StoreUnavailable(f"Cannot reach InfluxDB at {self.settings.url}: {cause}.") from None
         return answer
 
 

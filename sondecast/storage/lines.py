@@ -1,6 +1,7 @@
 """Outputs as InfluxDB line protocol, built a column at a time. Every number that may hold a fraction is a float."""
 
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -129,7 +130,9 @@ def _forecast(forecasts: Forecasts, deciles: Sequence[int]) -> pa.StringArray:
 def _transition(transition: Transition) -> str:
     fields = dict(vars(transition))
     tags = {name: fields.pop(name) for name in ("event", "kind", "station", "subject")}
-    time = fields.pop("time")
+    # Points that share a time and tags overwrite each other, and `limit:ph:was-low` has the tags of `limit:ph`.
+    variant = transition.key.removeprefix(":".join(filter(None, (transition.kind, transition.subject))))
+    time = fields.pop("time") + zlib.crc32(variant.encode()) % 997
     value = None if transition.value is None or not np.isfinite(transition.value) else float(transition.value)
     return _line("alarm", tags, fields | {"value": value}, time)
 

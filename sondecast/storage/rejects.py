@@ -31,7 +31,7 @@ class RejectQuota:
             if self._is_spent(sender):
                 self.unlisted += 1
                 continue
-            size = _OVERHEAD + len(reject.source) + len(reject.reason) + len(reject.payload)
+            size = _OVERHEAD + len(reject.source) + len(reject.reason) + len(reject.fault) + len(reject.payload)
             self._spent[sender] += size
             self._total += size
             if self._is_spent(sender):
@@ -47,4 +47,5 @@ def _joined(rejects: list[Reject]) -> Reject:
     reason, *others = dict.fromkeys(reject.reason for reject in rejects)
     while others and len(reason) + len(others[0]) < _LONGEST_REASON:
         reason += f" {others.pop(0)}"
-    return replace(rejects[0], reason=f"{reason} And {len(others)} more." if others else reason)
+    reason = f"{reason} And {len(others)} more." if others else reason
+    return replace(rejects[0], reason=reason, count=sum(reject.count for reject in rejects))

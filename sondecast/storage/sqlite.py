@@ -40,6 +40,10 @@ CREATE INDEX alarm_by_station ON alarm (station, time);
 CREATE TABLE reject (id INTEGER PRIMARY KEY, time INTEGER, source TEXT, reason TEXT, payload TEXT, station TEXT);
 CREATE INDEX reject_by_time ON reject (time)
 """
+_WITH_FAULTS = """
+ALTER TABLE reject ADD COLUMN fault TEXT DEFAULT '';
+ALTER TABLE reject ADD COLUMN count INTEGER DEFAULT 1
+"""
 _RANGE = "WHERE station = ? AND time BETWEEN ? AND ? ORDER BY time"
 # Steps from one station to the next along the key, where DISTINCT would read every row.
 _STATIONS = """
@@ -54,11 +58,14 @@ class SqliteStore:
     """A forecast is one row, at its origin, with its deciles as little-endian float32 (parameter, lead, 9)."""
 
     def __init__(self, path: Path) -> None:
-        self._writer = Database(path, _SCHEMA)
-        self._reader = Database(path, _SCHEMA)  # so that the page does not wait for a long write
+        self._writer = Database(path, _SCHEMA, _WITH_FAULTS)
+        self._reader = Database(path, _SCHEMA, _WITH_FAULTS)  # so that the page does not wait for a long write
 
     def connect(self) -> str:
         return f"SQLite {sqlite3.sqlite_version} in {self._writer.path}"
+
+    def ping(self) -> None:
+        """A file is always there."""
 
     def write(self, outputs: Sequence[Outputs]) -> None:
         with self._writer.transaction() as sql:
@@ -69,7 +76,7 @@ class SqliteStore:
                 for values in each.indices:
                     sql.executemany(_put("wqi", 11), _index_rows(values))
                 sql.executemany(_put("alarm", 15), map(astuple, each.transitions))
-                sql.executemany(_put("reject", 6), ((fingerprint(one), *astuple(one)) for one in each.rejects))
+                sql.executemany(_put("reject", 8), ((fingerprint(one), *astuple(one)) for one in each.rejects))
 
     def prune(self, table: str, before: int) -> None:
         with self._writer.transaction() as sql:
@@ -109,8 +116,9 @@ class SqliteStore:
         query = f"SELECT * FROM alarm WHERE {only} time BETWEEN ? AND ? ORDER BY time DESC, rowid DESC LIMIT ?"
         return [Transition(*row) for row in self._select(query, *whose, start, end, limit)]
 
-    def rejects(self, limit: int) -> list[Reject]:
-        return [Reject(*row[1:]) for row in self._select("SELECT * FROM reject ORDER BY time DESC LIMIT ?", limit)]
+    def rejects(self, limit: int, until: int = 2**63 - 1) -> list[Reject]:
+        rows = self._select("SELECT * FROM reject WHERE time <= ? ORDER BY time DESC LIMIT ?", until, limit)
+        return [Reject(*row[1:]) for row in rows]
 
     def close(self) -> None:
         self._reader.close()

@@ -15,6 +15,9 @@ class Store(History, Protocol):
     def connect(self) -> str:
         """Create what is missing, and say what the store is."""
 
+    def ping(self) -> None:
+        """Raises `StoreUnavailable` within a few seconds, if the store does not answer."""
+
     def write(self, outputs: Sequence[Outputs]) -> None:
         """Returns once all is stored, or raises `StoreUnavailable`. Writing anything twice changes nothing.
 

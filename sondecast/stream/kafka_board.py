@@ -109,7 +109,7 @@ class BoardReader:
                 problems["workers"] = f"No worker is judging {unserved} of the {self._partitions} shares of stations."
             if not any(key.startswith("ingest/") for key in live):
                 problems["ingest"] = "No ingest process is running, so no readings arrive."
-        return Health(self._ready, problems, others.last_message, others.counters, others.gauges)
+        return Health(self._ready, problems, others.last_message, others.counters, others.gauges, self._ready)
 
     def _run(self) -> None:
         offsets: dict[int, int] = {}

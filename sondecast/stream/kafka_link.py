@@ -19,7 +19,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from aiokafka.helpers import create_ssl_context
 from aiokafka.partitioner import murmur2
 
-from sondecast.domain.errors import SondecastError
+from sondecast.domain.errors import SondecastError, plainly
 from sondecast.stream.records import Record, divide, pieces
 from sondecast.stream.settings import KafkaSettings, Topic
 
@@ -78,9 +78,9 @@ class KafkaLink:
     def partition_of(self, station: str) -> int:
         return _hash(station) % (self._partitions or self.connect())
 
-    def append(self, record: Record) -> None:
-        """Returns once every in-sync replica has it. One message carries all that is for its partition."""
-        parts = divide(record, self.partition_of)
+    def append(self, *records: Record) -> None:
+        """Returns once every in-sync replica has them. One message carries all that is for its partition."""
+        parts = (part for record in records for part in divide(record, self.partition_of))
         self.send("log", [Message(share, None, data) for share, part in parts for data in pieces(part, _RECORD_BYTES)])
 
     def send(self, topic: Topic, messages: Sequence[Message]) -> None:
@@ -111,7 +111,7 @@ class KafkaLink:
             raise
         except Exception as error:  # aiokafka raises more than KafkaError, and every caller tries again
             asyncio.run_coroutine_threadsafe(self._disconnect(), self._loop)
-            reason = str(error) or "no answer in time"
+            reason = plainly(error) or "no answer in time"
             raise KafkaUnavailable(f"Cannot use Kafka at {self.settings.brokers}: {reason}.") from None
 
     async def _connect(self) -> AIOKafkaProducer:

@@ -236,6 +236,7 @@ class Processor:
                         self._ticked.pop(name, None)
                     return self.engine.tick(stations, now)
                 case Command():
+                    self._urgent.add(record.station)
                     return self.engine.command(record)
         except Exception as error:  # a restart would meet the same record, and leave the control room blind
             log.exception("The engine failed on a record")

@@ -6,6 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from sondecast.engine.health import Health
@@ -38,7 +39,7 @@ class Runner(ABC):
         self._thread.join(timeout / 2)
 
     def health(self) -> Health:
-        return self.processor.health(self._ready and self._thread.is_alive())
+        return replace(self.processor.health(self._ready and self._thread.is_alive()), recovered=self._ready)
 
     @abstractmethod
     async def _run(self) -> None: ...

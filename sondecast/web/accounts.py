@@ -12,6 +12,7 @@ from typing import NamedTuple
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
+from sondecast.domain.saving import replace_file
 from sondecast.web.settings import Role, WebSettings
 
 log = logging.getLogger(__name__)
@@ -53,12 +54,22 @@ class Accounts:
     """Only digests of tokens and session ids are kept. Use from one thread, except for `verify`."""
 
     def __init__(self, settings: WebSettings, data_dir: Path | None) -> None:
-        self._users = settings.users
-        self._tokens = {token.sha256: Identity(name, token.role) for name, token in settings.tokens.items()}
+        self.are_needed = False
+        self.use(settings)
         self._idle = settings.idle_sign_out.total_seconds()
-        self._file = data_dir / "sessions.json" if data_dir and settings.users else None
+        self._file = data_dir / "sessions.json" if data_dir else None
         self._sessions = self._load()
         self._attempts: dict[tuple[str, str], list[float]] = {}
+
+    def use(self, settings: WebSettings) -> None:
+        """Removing the last account shuts everyone out. It does not open the door."""
+        self._users = settings.users
+        self._tokens = {token.sha256: Identity(name, token.role) for name, token in settings.tokens.items()}
+        self.are_needed |= settings.sign_in
+
+    @property
+    def has_users(self) -> bool:
+        return bool(self._users)
 
     def may_try(self, address: str, name: str) -> bool:
         """Count an attempt to sign in. `open` forgives those before it."""
@@ -129,11 +140,8 @@ class Accounts:
     def _save(self) -> None:
         self._sessions = {key: session for key, session in self._sessions.items() if self._valid(session)}
         if self._file:
-            draft = self._file.with_suffix(".tmp")
             try:
-                draft.parent.mkdir(parents=True, exist_ok=True)
-                draft.touch(0o600)
-                draft.write_text(json.dumps({"format": _FORMAT, "sessions": self._sessions}))
-                draft.replace(self._file)
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(self._file, json.dumps({"format": _FORMAT, "sessions": self._sessions}).encode(), 0o600)
             except OSError as error:
                 log.warning("Cannot write %s (%s). A restart will sign everyone out.", self._file, error)

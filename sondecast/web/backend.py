@@ -1,6 +1,6 @@
 """What the page needs from the rest of the pipeline."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,11 @@ from sondecast.engine.history import History
 
 @dataclass(frozen=True)
 class Backend:
-    """`history`, `submit` and `explain` may block, and are called on worker threads. `health` must not block."""
+    """`history`, `submit` and `explain` may block, and are called on worker threads. The others must not."""
 
     board: Board
     history: History
-    submit: Callable[[Command], None]  # returns once the command is durable, or raises SondecastError
+    submit: Callable[[Sequence[Command]], None]  # returns once they are durable, or raises SondecastError
     health: Callable[[], Health]
     explain: Callable[[str], dict[str, Any] | None] = lambda _: None
+    store_problem: Callable[[], str] = lambda: ""  # why `history` would not answer

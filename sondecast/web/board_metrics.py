@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import get_args
 
@@ -15,10 +15,12 @@ from sondecast.web.urgency import is_replay
 
 
 class BoardMetrics(Collector):
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, board: Board, is_known: Callable[[], bool]) -> None:
+        self._board, self._is_known = board, is_known
 
     def collect(self) -> Iterator[Metric]:
+        if not self._is_known():  # no figure is better than a false zero
+            return
         now = time.time_ns()
         live = [status for name, status in self._board.stations.copy().items() if not is_replay(name)]
         yield GaugeMetricFamily("sondecast_live_stations", "Stations seen, without replays.", len(live))

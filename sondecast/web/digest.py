@@ -8,7 +8,9 @@ from itertools import chain
 from sondecast.alarms.records import Alarm
 from sondecast.domain.clock import SECOND
 from sondecast.engine.board import Board, StationForecast, StationStatus
-from sondecast.web import schemas, views
+from sondecast.web import views
+from sondecast.web.schemas import alarms as schemas
+from sondecast.web.search import matches, natural
 from sondecast.web.urgency import AWAITING, SET_ASIDE, alarm_order, is_replay, station_order
 
 _RESORT_EVERY = 10 * SECOND  # a station goes stale with no change on the board
@@ -26,9 +28,10 @@ class Digest:
     def names(self, search: str = "") -> list[str]:
         """Stations whose name holds every word of `search`, the most urgent first."""
         names = self._order(self._board.alarm_version, len(self._board.stations), time.time_ns() // _RESORT_EVERY)
-        for word in search.casefold().split():
-            names = [name for name in names if word in name.casefold()]
-        return names
+        return [name for name in names if matches(search, name)] if search else names
+
+    def in_maintenance(self) -> list[StationStatus]:
+        return self._alarms(self._board.alarm_version)[2]
 
     def alarms(self) -> list[Alarm]:
         return self._alarms(self._board.alarm_version)[0]
@@ -55,17 +58,20 @@ class Digest:
         statuses = sorted(self._board.stations.copy().values(), key=lambda status: station_order(status, now))
         return [status.station for status in statuses]
 
-    def _sort_alarms(self, _version: int) -> tuple[list[Alarm], schemas.Tally]:
+    def _sort_alarms(self, _version: int) -> tuple[list[Alarm], schemas.Tally, list[StationStatus]]:
         statuses = self._board.stations.copy().values()
         alarms = sorted(chain.from_iterable(status.alarms for status in statuses), key=alarm_order)
         live = [alarm for alarm in alarms if not is_replay(alarm.station)]
         standing = Counter(alarm.priority for alarm in live if alarm.active and alarm.state not in SET_ASIDE)
         awaiting = [alarm for alarm in live if alarm.state in AWAITING]
-        return alarms, schemas.Tally(
+        serviced = [own for own in statuses if own.maintenance_until and not is_replay(own.station)]
+        tally = schemas.Tally(
             high=standing["high"],
             medium=standing["medium"],
             low=standing["low"],
             unacknowledged=len(awaiting),
             set_aside=sum(alarm.state in SET_ASIDE for alarm in live),
+            in_maintenance=len(serviced),
             most_urgent=schemas.Alarm.model_validate(awaiting[0]) if awaiting else None,
         )
+        return alarms, tally, sorted(serviced, key=lambda own: natural(own.station))

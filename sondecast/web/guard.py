@@ -1,5 +1,6 @@
 """Checks that every request passes before it is routed, and headers that every response carries."""
 
+from collections.abc import Callable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -7,11 +8,13 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LARGEST_BODY = 16_384
+LARGEST_BODY, LARGEST_BULK = 16_384, 524_288
 
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'%b; img-src 'self'%b; connect-src 'self'; "
+    b"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    b"content-security-policy": b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    b"connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     b"x-content-type-options": b"nosniff",
     b"referrer-policy": b"same-origin",
     b"cross-origin-resource-policy": b"same-origin",
@@ -27,30 +30,34 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, sign_in: bool) -> None:
+    def __init__(self, app: ASGIApp, sign_in: Callable[[], bool]) -> None:
         self._app = app
         self._sign_in = sign_in
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         caching = b"no-cache" if scope["path"].startswith("/static/") else b"no-store"
+        policy = _POLICY % (
+            (b" 'unsafe-inline'", b" data:") if scope["path"] == "/docs" else (b"", b"")
+        )  # Swagger UI's
+        own = {**_HEADERS, b"cache-control": caching, b"content-security-policy": policy}
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS.items(), (b"cache-control", caching)]
+                message["headers"] = [*message["headers"], *own.items()]
             await send(message)
 
         try:
-            refusal = self._refusal(scope["method"], Headers(scope=scope))
+            refusal = self._refusal(scope["method"], scope["path"], Headers(scope=scope))
         except ValueError:
             refusal = 400, "The Host or Origin header is malformed."
         respond = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
         await respond(scope, receive, send_with_headers)
 
-    def _refusal(self, method: str, headers: Headers) -> tuple[int, str] | None:
+    def _refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")
         # A site can point its own name at 127.0.0.1 (DNS rebinding). With sign-in that earns it nothing, since the
         # browser keeps our cookie for our name.
-        if not self._sign_in and not is_loopback(urlsplit(f"//{host}").hostname or ""):
+        if not self._sign_in() and not is_loopback(urlsplit(f"//{host}").hostname or ""):
             return 421, "Without sign-in the page answers only as localhost. Add a user with `sondecast account NAME`."
         if method in ("GET", "HEAD"):
             return None
@@ -62,8 +69,8 @@ class Guard:
             return 403, "Another site may not act here."
         if "transfer-encoding" in headers:
             return 411, "Send a Content-Length."
-        if int(headers.get("content-length", 0)) > LARGEST_BODY:
-            return 413, f"A request may hold at most {LARGEST_BODY} bytes."
+        if int(headers.get("content-length", 0)) > (most := LARGEST_BULK if path.endswith("/bulk") else LARGEST_BODY):
+            return 413, f"A request may hold at most {most} bytes."
         if method == "POST" and headers.get("content-type", "").partition(";")[0].strip() != "application/json":
             return 415, "Send JSON, with Content-Type: application/json."
         return None

@@ -7,6 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from sondecast.domain.errors import SondecastError
+from sondecast.web.account_file import AccountFile
 from sondecast.web.app import create_app
 from sondecast.web.backend import Backend
 from sondecast.web.guard import is_loopback
@@ -18,11 +19,17 @@ _GRACE_SECONDS = 2
 class WebServer:
     """With a `data_dir`, people stay signed in across a restart."""
 
-    def __init__(self, settings: WebSettings, backend: Backend, data_dir: Path | None = None) -> None:
+    def __init__(
+        self,
+        settings: WebSettings,
+        backend: Backend,
+        data_dir: Path | None = None,
+        account_file: AccountFile | None = None,
+    ) -> None:
         self._settings = settings
         self._port = settings.port
         config = uvicorn.Config(
-            create_app(settings, backend, data_dir),
+            create_app(settings, backend, data_dir, account_file),
             loop="asyncio",
             ws="none",
             lifespan="off",

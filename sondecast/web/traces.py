@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sondecast.domain.arrays import Floats, Ints
+from sondecast.domain.arrays import Bools, Floats, Ints
 from sondecast.domain.flags import FAIL, SUSPECT
 from sondecast.web.views import shortened
 
 BUCKETS = 400
 _BAND = ("q10", "q50", "q90")
-_GAP = 3.5  # usual intervals
+_GAP = 2.5  # usual intervals
+_LONGEST_STEP = 26 * 3600  # seconds; samples further apart than a day are not joined
 
 
 def extremes(time: Floats, value: Floats, buckets: int = BUCKETS) -> Ints:
@@ -39,7 +40,7 @@ def readings(pages: Iterable[pd.DataFrame], end: float) -> dict[str, dict[str, A
     lines: dict[str, _Line] = {}
     for page, width in _with_width(pages, end):
         for name, time, (value, flag) in _series(page, "parameter", "value", "flag"):
-            lines.setdefault(name, _Line()).extend(time[flag != FAIL], value[flag != FAIL], width)
+            lines.setdefault(name, _Line()).extend(time, np.where(flag == FAIL, np.nan, value), width)
             for mark, marked in (("suspect", flag == SUSPECT), ("fail", flag == FAIL)):
                 points = traces.setdefault(name, {}).setdefault(mark, {"time": [], "value": []})
                 kept = extremes(time[marked], value[marked], _buckets(time[marked], width))
@@ -68,14 +69,23 @@ class _Line:
     """A series that comes in parts. The last samples of each go with the next, to tell a gap between the two."""
 
     def __init__(self) -> None:
-        self.points: dict[str, list[float]] = {"time": [], "value": []}
+        self.points: dict[str, Any] = {"time": [], "value": [], "interval": None}
         self._tail = np.zeros((2, 0))
 
     def extend(self, time: Floats, value: Floats, width: float) -> None:
-        done = self._tail[0, -1] if self._tail.size else -np.inf
+        """A NaN is a sample without a usable value, which breaks the line."""
+        done = self.points["time"][-1] if self.points["time"] else -np.inf
         joined = np.concatenate([self._tail, [time, value]], axis=1)
-        self._tail, (time, value) = joined[:, -3:].copy(), joined
-        time, value = _with_gaps(time, value, extremes(time, value, _buckets(time, width)), width)
+        usable = np.flatnonzero(~np.isnan(joined[1]))
+        if not len(usable):
+            return
+        self._tail, (time, value) = (
+            joined[:, [*usable[-3:], *range(usable[-1] + 1, joined.shape[1])[:1]]],
+            joined[:, usable],
+        )
+        self.points["interval"] = float(time[-1] - time[-2]) if len(time) > 1 else None
+        kept = extremes(time, value, _buckets(time, width))
+        time, value = _with_gaps(time, value, kept, width, broken=np.diff(usable) > 1)
         self.points["time"] += time[time > done].tolist()
         self.points["value"] += value[time > done].tolist()
 
@@ -107,17 +117,19 @@ def _series(frame: pd.DataFrame, by: str, *columns: str) -> Iterator[tuple[str, 
                 yield str(name), time[rows], values[:, rows]
 
 
-def _with_gaps(time: Floats, value: Floats, kept: Ints, width: float) -> tuple[Floats, Floats]:
+def _with_gaps(
+    time: Floats, value: Floats, kept: Ints, width: float, broken: Bools | bool = False
+) -> tuple[Floats, Floats]:
     """The kept rows, and a row of NaN inside each gap, or where there are many the longest of each bucket.
 
     A station may change its interval, so what is usual is judged locally.
     """
-    if len(time) < 3:
+    if len(time) < 2:
         return time, value
     steps = np.diff(time)
     around = np.pad(steps, 2, mode="reflect")
     usual = np.maximum(np.minimum(around[:-4], around[1:-3]), np.minimum(around[3:-1], around[4:]))
-    gaps = np.flatnonzero(steps > _GAP * usual)
+    gaps = np.flatnonzero((steps > np.minimum(_GAP * usual, _LONGEST_STEP)) | broken)
     if len(gaps) > _buckets(time, width):
         gaps = gaps[np.argsort(-steps[gaps], kind="stable")]
         gaps = np.sort(gaps[np.unique(time[gaps] // (width or (time[-1] - time[0]) / BUCKETS), return_index=True)[1]])

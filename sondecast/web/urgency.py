@@ -3,6 +3,7 @@
 from sondecast.alarms.records import PRIORITIES, Alarm
 from sondecast.domain.replays import REPLAY_PREFIX
 from sondecast.engine.board import StationStatus
+from sondecast.web.search import natural
 
 AWAITING = frozenset({"unacknowledged", "returned"})
 SET_ASIDE = frozenset({"shelved", "out_of_service"})
@@ -28,4 +29,4 @@ def leading_alarm(status: StationStatus) -> Alarm | None:
 def station_order(status: StationStatus, now: int) -> tuple[bool, int, int, bool, str]:
     alarm = leading_alarm(status) if status.alarms else None
     state, priority = alarm_order(alarm)[1:3] if alarm else (_CALM, 0)
-    return is_replay(status.station), state, priority, status.stale_at > now, status.station.casefold()
+    return is_replay(status.station), state, priority, status.stale_at > now, natural(status.station)

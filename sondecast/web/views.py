@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from sondecast.domain.arrays import Floats
-from sondecast.domain.clock import SECOND, iso
-from sondecast.domain.flags import FLAG_NAMES
+from sondecast.domain.clock import HOUR, SECOND, iso
+from sondecast.domain.flags import FAIL, FLAG_NAMES
 from sondecast.domain.parameters import PARAMETERS
 from sondecast.domain.probes import probe
 from sondecast.engine.board import StationForecast, StationStatus
 from sondecast.engine.outputs import DECILE_NAMES
-from sondecast.web import schemas
+from sondecast.web.schemas import stations as schemas
+from sondecast.web.schemas.alarms import Alarm
 from sondecast.web.urgency import SET_ASIDE, alarm_order, is_replay, leading_alarm
 
+_STILL_CURRENT = 5 * HOUR  # behind its station's newest reading
 _USUAL_ORDER = {name: place for place, name in enumerate(PARAMETERS)}
 
 
@@ -29,6 +31,7 @@ def station(status: StationStatus, forecast: StationForecast | None) -> schemas.
             **vars(own) | {"flag": FLAG_NAMES.get(own.flag, "unknown")},
             label=probe(own.name).label,
             unit=probe(own.name).unit,
+            resolution=probe(own.name).resolution,
             outlook=None if own.no_forecast else outlooks.get(own.name),
         )
         for own in sorted(status.parameters, key=lambda own: (_USUAL_ORDER.get(own.name, len(PARAMETERS)), own.name))
@@ -42,7 +45,7 @@ def station(status: StationStatus, forecast: StationForecast | None) -> schemas.
         model=forecast.model if forecast else None,
         parameters=parameters,
         indices=indices,
-        alarms=[schemas.Alarm.model_validate(alarm) for alarm in sorted(status.alarms, key=alarm_order)],
+        alarms=[Alarm.model_validate(alarm) for alarm in sorted(status.alarms, key=alarm_order)],
     )
 
 
@@ -82,6 +85,7 @@ def _summary_fields(status: StationStatus) -> dict[str, Any]:
         "stale_at": status.stale_at,
         "profile": status.profile,
         "maintenance_until": status.maintenance_until,
+        "within_limits": _is_within_limits(status),
         "wqi": index.value if index else None,
         "grade": index.grade if index else "",
         "estimate": bool(index and index.estimate),
@@ -91,6 +95,17 @@ def _summary_fields(status: StationStatus) -> dict[str, Any]:
         "state": alarm.state if alarm else None,
         "alarm_count": sum(own.state not in SET_ASIDE for own in status.alarms),
     }
+
+
+def _is_within_limits(status: StationStatus) -> bool | None:
+    limited = [own for own in status.parameters if (own.low, own.high) != (None, None)]
+    usable = [own for own in limited if own.flag != FAIL and status.time - own.time <= _STILL_CURRENT]
+    if any(
+        (own.low is not None and own.value < own.low) or (own.high is not None and own.value > own.high)
+        for own in usable
+    ):
+        return False
+    return True if usable and len(usable) == len(limited) else None
 
 
 def _outlooks(status: StationStatus, forecast: StationForecast) -> dict[str, schemas.Outlook]:

@@ -80,4 +80,4 @@ def test_a_standing_condition_is_never_lost_and_the_trail_tells_the_state(steps)
     assert (state(cycle) in ("unacknowledged", "acknowledged")) == standing
     assert [one.state for one in trail if one.key][-1:] in ([state(cycle)], [])
     assert len({one.id for one in trail}) == len(trail)
-    assert LifeCycle.restore("weir", unpack(1, pack(1, cycle.dump())).content) == cycle
+    assert LifeCycle.restore(unpack(1, pack(1, cycle.dump())).content) == cycle

@@ -77,17 +77,17 @@ def test_overlapping_water_alarms_stand_once_and_a_third_raise_in_an_hour_chatte
 
 def test_forecast_alarms_are_scored_against_the_breaches_of_their_own_parameter():
     alarms = alarms_of(
-        ("forecast", "do", 0, 6),
+        ("forecast", "do", 0, 7),
         ("limit", "do", 7, 9),
         ("forecast", "do", 20, 25),
         ("limit", "ph", 22, 23),
-        ("limit", "do", 40, 41),
+        ("limit", "do", 26, 41),
         ("forecast", "wqi", 50, 53),
         ("wqi", "weighted", 53, 60),
         ("wqi", "ccme", 54, 60),
         ("forecast", "ph", 70, None),
     )
-    assert score_warnings(alarms, lambda _: "weighted", HOUR).summary() == pytest.approx(
+    assert score_warnings(alarms, lambda _: "weighted").summary() == pytest.approx(
         {
             "breaches": 4,
             "warned": 2,

@@ -101,7 +101,8 @@ def test_a_refusal_names_its_cause(payload, cause):
 
 
 def test_what_one_device_can_make_us_hold_is_bounded():
-    assert len(Bench().send([{"ph": "?"}] * 1000).rejects) == MOST_REJECTS + 1
+    assert [reject.count for reject in Bench().send([{"ph": f"?{n}"} for n in range(1000)]).rejects] == [1000]
+    assert len(Bench().send({f"ph{'_' * n}": "?" for n in range(50)}).rejects) == MOST_REJECTS + 1
     recent = Recent(2)
     for key in "abac":
         recent.put(key, 0)

@@ -61,7 +61,7 @@ def test_a_restart_neither_repeats_nor_forgets(scene, hook, notifying):
         wait_for(lambda: notifier.health().counters["notifications_sent"] == 2)
 
     # While the board is being recovered it is empty, which must not pass for "all clear".
-    scene.board, scene.health = type(scene.board)(), Health(ready=False, problems={"mqtt": "No broker."})
+    scene.board, scene.health = type(scene.board)(), Health(False, {"mqtt": "No broker."}, recovered=False)
     with notifying(receivers={"duty": hook.receiver}, settle=0):
         assert hook.next()["title"] == "[HIGH] sondecast: No broker."
         scene.add("weir", standing)

@@ -93,7 +93,7 @@ class Store:
         return _frame(times, {"index": "weighted", "value": level("wqi", times), "class": "good", "worst": "do"})
 
     def forecasts(self, station, start, end, lead):
-        times = self._times(start, end, HOUR)
+        times = self._times(start, end, HOUR)[: None if lead else 0]
         named = {name: dict(zip(DECILES, deciles(name, times).T, strict=True)) for name in SERIES}
         return _frame(times, *({"parameter": name, **columns} for name, columns in named.items()))
 
@@ -101,9 +101,9 @@ class Store:
         self._reach()
         return [own for own in self.trail if station in (None, own.station) and start <= own.time <= end][:limit]
 
-    def rejects(self, limit):
+    def rejects(self, limit, until=2**63):
         self._reach()
-        return self.rejected[:limit]
+        return [own for own in self.rejected if own.received <= until][:limit]
 
     def _times(self, start, end, step):
         self._reach()
@@ -131,16 +131,16 @@ class Scene:
         self.board.post([own, forecast(own)])
         return own
 
-    def submit(self, command):
-        self.commands.append(command)
+    def submit(self, commands):
+        self.commands += commands
 
     def explain(self, station):
         return {"ranks": [3, 4, 5], "error": 0.12, "drew_on": {"do": {"water_temp": 0.6, "do": 0.4}}}
 
     @contextmanager
-    def served(self, data_dir=None, **settings):
+    def served(self, data_dir=None, account_file=None, **settings):
         backend = Backend(self.board, self.store, lambda own: self.submit(own), lambda: self.health, self.explain)
-        server = WebServer(WebSettings(**{"port": 0, **settings}), backend, data_dir)
+        server = WebServer(WebSettings(**{"port": 0, **settings}), backend, data_dir, account_file)
         server.start()
         try:
             yield server

@@ -1,10 +1,12 @@
+import os
 import re
 import shutil
 import ssl
 import subprocess
+import sys
 import time
-import tomllib
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,11 +15,16 @@ from pydantic import ValidationError
 
 from sondecast.cli import main
 from sondecast.domain.errors import SondecastError
+from sondecast.settings import load_settings, read_web
+from sondecast.web.account_file import AccountFile
 from sondecast.web.accounts import MOST_FAILURES, Accounts, digest
 from sondecast.web.settings import WebSettings
+from tests.servers import wait_for
+from tests.services import send
 from tests.web.scene import PASSWORD, alarm, user
 
 ACKNOWLEDGE = {"station": "weir", "action": "acknowledge", "key": "limit:ph"}
+SHELVE = {**ACKNOWLEDGE, "action": "shelve", "minutes": 5}
 USERS = {"amina": user("operator"), "wall": user("viewer")}
 
 
@@ -162,13 +169,63 @@ def test_https(scene, tmp_path):
             assert "secure" in sign_in(client, "amina").headers["set-cookie"].lower()
 
 
-def test_the_account_command_prints_settings_that_work():
-    person = CliRunner().invoke(main, ["account", 'Zoë "Z"'], input=f"{PASSWORD}\n{PASSWORD}\n")
-    program = CliRunner().invoke(main, ["account", "grafana", "--token"])
-    accounts = Accounts(WebSettings(**tomllib.loads(person.stdout + program.stdout)["web"]), None)
-    assert accounts.verify('Zoë "Z"', PASSWORD)
-    assert accounts.by_token(re.search(r"once: (\S+)", program.stderr)[1]) == ("grafana", "viewer")
-    assert "at least 10" in CliRunner().invoke(main, ["account", "jo"], input="short\nshort\n").stderr
+def test_accounts_come_change_and_go_while_the_server_runs(scene, tmp_path, monkeypatch):
+    def account(*arguments, password=PASSWORD):
+        return CliRunner().invoke(main, ["account", *arguments], input=f"{password}\n" * 2)
+
+    def status(token):
+        return client.post("/api/commands", json=SHELVE, headers={"Authorization": f"Bearer {token}"}).status_code
+
+    monkeypatch.chdir(tmp_path)
+    path, name = tmp_path / "sondecast.toml", 'Zoë "Z"'
+    path.write_text("# ours\n[web]\nport = 0\n\n[defaults]\nprofile = 'salt'\n")
+    with client_of(scene, account_file=AccountFile(path, lambda: read_web(path))) as client:
+        assert client.get("/api/stations").status_code == 200
+        assert account(name).stdout.strip() == "" and client.get("/api/stations").status_code == 401
+        assert sign_in(client, name).status_code == 204
+        account(name, password="another password")
+        assert client.get("/api/stations").status_code == 401
+        assert [sign_in(client, name, own).status_code for own in (PASSWORD, "another password")] == [401, 204]
+
+        token = re.search(r"once: (\S+)", account("scada", "--token").stderr)[1]
+        assert status(token) == 403
+        account("scada", "--keep", "--role", "operator")
+        assert status(token) == 202 and account().stdout == f"{name}\tuser\toperator\nscada\ttoken\toperator\n"
+
+        sound = path.read_text()
+        path.write_text(sound + "[broken")
+        assert "cannot be read" in client.get("/api/health").json()["problems"]["accounts"] and status(token) == 202
+        path.write_text(sound)
+        for each in ("scada", name):
+            account(each, "--remove")
+        assert (status(token), client.get("/api/stations").status_code) == (401, 401)
+    assert path.read_text().startswith("# ours") and load_settings().defaults.profile == "salt"
+    assert "no account named" in account("scada", "--remove").stderr
+    assert "at least 10" in account("jo", password="short").stderr
+
+
+def test_the_manuals_examples_run_with_a_token(service, mosquitto, tmp_path):
+    def run(script):
+        return subprocess.run(
+            ["bash", "-ec", script], cwd=tmp_path, env=environment, check=True, capture_output=True, text=True
+        )
+
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    server = service("run", "--mqtt", mosquitto.url, folder=tmp_path).wait_ready()
+    send(mosquitto, [("water/Mill Weir/readings", '{"ph": 3, "do": 9}')])
+    wait_for(lambda: server.get("/api/stations"))
+    for _ in range(2):  # as the first release's manual had it
+        made = run("sondecast account scada --token --role operator >> sondecast.toml")
+    environment["TOKEN"] = re.search(r"once: (\S+)", made.stderr)[1]
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    scripts = [own for own in re.findall(r"```sh\n(.*?)```", manual, re.S) if "curl" in own]
+    output = "".join(run(script.replace("http://127.0.0.1:8050", server.url)).stdout for script in scripts)
+    assert '"done":1' in output and '"action":"start_maintenance"' in output and '"detail"' not in output
+    run("sondecast account scada --remove")
+    assert (
+        httpx.get(f"{server.url}/api/stations", headers={"Authorization": f"Bearer {environment['TOKEN']}"}).status_code
+        == 401
+    )
 
 
 def test_a_plain_password_in_the_settings_is_refused():

@@ -15,9 +15,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from sondecast.alarms.records import Transition
 from sondecast.domain.clock import HOUR, MINUTE, iso
 from sondecast.domain.errors import SondecastError
-from sondecast.domain.readings import Reject
+from sondecast.domain.readings import Readings, Reject
 from sondecast.engine.health import Health
-from sondecast.web import schemas
+from sondecast.engine.outputs import Outputs
+from sondecast.storage.sqlite import SqliteStore
+from sondecast.web.schemas import history as schemas
 from tests.web.scene import DECILES, alarm, forecast, level
 
 OLD = pd.Timestamp("2019-06-01T12:00Z").value
@@ -213,7 +215,7 @@ def test_live_counts_leave_out_replays_and_what_is_set_aside(scene, api):
     )
     tally = api.get(f"/api/live?after={before}").json()["alarms"]
     assert tally.pop("most_urgent")["key"] == "limit:do"
-    assert tally == {"high": 0, "medium": 1, "low": 0, "unacknowledged": 2, "set_aside": 1}
+    assert tally == {"high": 0, "medium": 1, "low": 0, "unacknowledged": 2, "set_aside": 1, "in_maintenance": 0}
     views = ("all", "standing", "unacknowledged", "set_aside", "replays")
     assert [api.get(f"/api/alarms?view={view}").json()["total"] for view in views] == [4, 2, 2, 1, 1]
     assert api.get("/api/alarms?q=EVENT").json()["total"] == 1
@@ -234,8 +236,16 @@ def test_health_and_metrics(scene, api):
     assert samples["sondecast_alarms", "high", "unacknowledged"] == 1
 
 
-def test_openapi_describes_every_route(api):
-    paths = api.get("/openapi.json").json()["paths"]
+def test_openapi_describes_every_route_and_field(api):
+    described = api.get("/openapi.json").json()
+    paths, shapes = described["paths"], described["components"]["schemas"]
+    own = {name: shape for name, shape in shapes.items() if "ValidationError" not in name}
+    assert not [
+        (name, field) for name in own for field, about in own[name]["properties"].items() if "description" not in about
+    ]
+    operations = [operation for path in paths.values() for operation in path.values()]
+    assert all("description" in given for operation in operations for given in operation.get("parameters", ()))
+    assert described["components"]["securitySchemes"]["Token"]["scheme"] == "bearer"
     assert {"/api/stations", "/api/stations/{station}/forecast", "/api/commands", "/healthz"} <= set(paths)
     assert all(operation["description"] for path in paths.values() for operation in path.values())
 
@@ -245,3 +255,46 @@ def test_a_taken_port_is_named(scene):
         port = taken.getsockname()[1]
         with pytest.raises(SondecastError, match=f"port {port}"), scene.served(port=port):
             pass
+
+
+def test_while_recovering_nothing_passes_for_an_all_clear(scene, api):
+    scene.health = Health(ready=False, recovered=False)
+    for path in ("stations", "overview", "stations/weir", "stations/weir/history", "alarms", "live"):
+        assert api.get(f"/api/{path}").status_code == 503, path
+    assert api.post("/api/commands", json={"station": "weir", "action": "end_maintenance"}).status_code == 503
+    assert api.get("/api/health").json()["recovered"] is False and "sondecast_alarms" not in api.get("/metrics").text
+    scene.health = Health(ready=False)  # the broker is away, and the alarms are known
+    assert api.get("/api/alarms").json()["total"] == 0
+
+
+def test_names_are_found_and_ordered_as_people_expect(scene, api):
+    for name in ("weir-100", "weir-11", "Río Ebro"):
+        scene.add(name)
+    assert names(api.get("/api/stations")) == ["Río Ebro", "weir-11", "weir-100"]
+    assert names(api.get("/api/stations?q=rio")) == ["Río Ebro"]
+    scene.add("a", alarm("a", message="pH is below"), alarm("a", "event:ec", "low"))
+    assert [own["key"] for own in api.get("/api/alarms?q=low").json()["alarms"]] == ["event:ec"]
+
+
+def test_the_forecasts_export_ends_with_the_one_on_the_chart(scene, api):
+    scene.add("weir", newest=OLD)
+    table = pd.read_csv(io.BytesIO(api.get("/api/stations/weir/forecasts.csv?lead=6&hours=2").content)).query(
+        "parameter == 'do'"
+    )
+    assert table["lead"].tolist() == [6, 6, 6, *range(1, 25)] and table["time"].iloc[-1] == "2019-06-02T12:00:00Z"
+    past = api.get("/api/stations/weir/forecasts.csv?lead=6&hours=2&end=2019-05-01T00:00Z")
+    assert set(pd.read_csv(io.BytesIO(past.content))["lead"]) == {6}
+
+
+@pytest.mark.parametrize("at_once", [1, 7, 3000])
+def test_each_reject_of_a_flood_is_counted_once(scene, tmp_path, at_once):
+    start = time.time_ns() - HOUR
+    rejects = [
+        Reject(start + number // at_once * 10**6, "udp", f"'ph': 'E{number}' is not a number.", str(number), "weir")
+        for number in range(12_000)
+    ]
+    scene.store = SqliteStore(tmp_path / "store.db")
+    scene.store.write([Outputs(Readings.of([]), np.empty(0, np.uint8), rejects=rejects)])
+    with scene.served() as server:
+        (device,) = httpx.get(f"{server.url}/api/faults", timeout=30).json()["devices"]
+    assert [fault["count"] for fault in device["faults"]] == [12_000]

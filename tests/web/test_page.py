@@ -12,6 +12,7 @@ from sondecast.domain.clock import HOUR, MINUTE
 from sondecast.domain.flags import FAIL
 from sondecast.domain.readings import Reject
 from sondecast.engine.health import Health
+from sondecast.web.accounts import digest
 from tests.servers import wait_for
 from tests.web.scene import PASSWORD, alarm, user
 
@@ -49,6 +50,8 @@ def test_an_alarm_is_acknowledged_by_keyboard_alone(scene, url, page):
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.type("Sampling now")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("1 recorded, to take effect when")  # this board has no engine
     page.keyboard.press("Enter")
     expect(page.get_by_role("dialog")).to_be_hidden()
     assert [(own.action, own.key, own.comment) for own in scene.commands] == [
@@ -91,7 +94,8 @@ def test_a_recording_is_charted_at_its_own_time_in_the_chosen_zone(scene, url, p
     expect(page.locator(".explanation")).to_contain_text("Temperature 60 %")
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
-    assert len(pd.read_csv(download.value.path())) == 48 * 4 + 1
+    rows = pd.read_csv(download.value.path()).query("name in ('do', 'weighted')")["kind"].value_counts()
+    assert rows.to_dict() == {"reading": 48 * 4 + 1, "index": 48 * 4 + 1, "forecast": 49 + 24}
 
 
 def test_trouble_is_said_plainly_and_the_page_recovers(scene, page):
@@ -156,5 +160,103 @@ def test_nothing_is_loaded_from_elsewhere(scene, url, page):
     page.goto(url)
     expect(page.get_by_text("Waiting for the first reading")).to_be_visible()
     page.goto(f"{url}/docs")
-    expect(page.get_by_role("heading", name="POST /api/commands")).to_be_visible()
-    assert all(own.startswith(url) for own in asked)
+    expect(page.get_by_role("button", name="Authorize", exact=True)).to_be_visible()
+    assert all(own.startswith((url, "data:")) for own in asked)
+
+
+def test_the_address_holds_the_view_so_that_back_works(scene, url, page):
+    for number in range(101):
+        scene.add(f"weir-{number}", alarm(f"weir-{number}"))
+    page.goto(f"{url}/#/alarms")
+    page.get_by_role("button", name="Unacknowledged (").click()
+    page.get_by_label("Find an alarm").fill("weir")
+    page.get_by_role("button", name="Next").last.click()
+    page.locator(".rows a").click()
+    expect(page.locator(".rail")).to_contain_text("The first 50")
+    page.go_back()
+    for _ in range(2):
+        expect(page.locator(".pager").first).to_contain_text("101–101 of 101")
+        expect(page.get_by_label("Find an alarm")).to_have_value("weir")
+        expect(page.get_by_role("button", name="Unacknowledged (")).to_have_attribute("aria-pressed", "true")
+        page.reload()
+    scene.add("weir-0")
+    expect(page.locator(".rows tbody tr")).to_have_count(100)
+    expect(page.locator(".pager")).to_have_count(0)
+
+
+def test_a_recovering_server_is_no_all_clear(scene, url, page):
+    own = scene.add("weir", alarm("weir"))
+    page.goto(f"{url}/#/station/weir")
+    expect(page.locator(".rows.alarms")).to_be_visible()
+    scene.health = Health(False, {"mqtt": "No broker."}, recovered=False)
+    scene.board.stations.clear()
+    expect(page.locator("#strip")).to_have_text("Alarms are not known yet.")
+    expect(page.locator("#tally")).to_have_text("H?M?L?")
+    expect(page.locator(".content")).to_contain_text("Not known yet")
+    expect(page.locator("#banners")).to_contain_text("No broker.")
+    for view in ("Overview", "Alarms"):
+        page.get_by_role("link", name=view).click()
+        expect(page.locator("main .empty h2")).to_have_text("Not known yet")
+    scene.board.post([own])
+    scene.health = Health(True)
+    expect(page.locator(".rows.alarms")).to_contain_text("Unacknowledged")
+
+
+def test_the_history_can_be_searched_and_tells_what_called_nobody(scene, url, page):
+    line = Transition(
+        "1",
+        "weir",
+        OLD,
+        "silence",
+        "silence",
+        "",
+        "raised",
+        "out_of_service",
+        "low",
+        "No data since 2019-06-01T10:00:00Z",
+    )
+    scene.store.trail += [replace(line, id="2", station="mill", time=OLD + 48 * HOUR, state="unacknowledged"), line]
+    page.goto(f"{url}/#/history")
+    rows = page.locator(".trail tbody tr")
+    expect(rows.last).to_contain_text("No data since 1 Jun 2019 15:30 GMT+5:30 Out of service")
+    for label, text, station in (
+        ("Find in the history", "mil", "mill"),
+        ("To", "2019-06-02T00:00", "weir"),
+        ("Station", "mill", "mill"),
+    ):
+        page.goto(f"{url}/#/history")
+        expect(rows).to_have_count(2)
+        page.get_by_label(label, exact=True).fill(text)
+        page.get_by_label(label, exact=True).blur()
+        expect(rows.locator(".name")).to_have_text([station])
+
+
+def test_signing_out_while_the_server_is_down_takes_effect_when_it_is_back(scene, page, tmp_path):
+    users = {"amina": user("operator")}
+    with scene.served(tmp_path, users=users) as server:
+        page.goto(server.url)
+        page.get_by_label("Name").fill("amina")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Password").press("Enter")
+        page.get_by_role("button", name="Sign out").wait_for()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_text("Not signed out yet.")).to_be_visible()
+    with scene.served(tmp_path, users=users, port=int(server.url.rpartition(":")[2])):
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        assert page.request.get(f"{server.url}/api/session").status == 401
+
+
+def test_with_tokens_only_the_page_says_how_to_add_a_user_and_the_reference_works(scene, page):
+    scene.add("Mill Weir")
+    with scene.served(tokens={"scada": {"role": "operator", "sha256": digest("sesame")}}) as server:
+        page.goto(server.url)
+        expect(page.locator("main")).to_contain_text("To add a user, run sondecast account NAME")
+        page.goto(f"{server.url}/docs")
+        page.get_by_role("button", name="Authorize", exact=True).click()
+        page.locator(".auth-container input").fill("sesame")
+        page.get_by_role("button", name="Apply credentials").click()
+        page.get_by_role("button", name="Close").click()
+        page.locator('[data-path="/api/commands"]').click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("202")
+    assert [(own.station, own.operator) for own in scene.commands] == [("Mill Weir", "scada")]

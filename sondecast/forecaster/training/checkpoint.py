@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from sondecast.domain.errors import SondecastError
-from sondecast.forecaster import modelfile
+from sondecast.domain.saving import replace_file
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Checkpoint:
                 tensors |= {f"{name}/{number}/{key}": value for key, value in state.items()}
         header = {"run": self.run, "progress": json.dumps(asdict(progress))}
         content = safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()}, header)
-        modelfile.replace(self.path, content)
+        replace_file(self.path, content)
 
     def restore(self) -> Progress:
         try:

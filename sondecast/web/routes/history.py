@@ -1,27 +1,37 @@
 """What the store holds: charts' histories, the audit trail, rejected messages, and CSV exports."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
 import pandas as pd
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
 
 from sondecast.alarms.records import Transition
 from sondecast.domain.clock import DAY, HOUR, SECOND, from_datetime, iso
-from sondecast.engine.history import pages
-from sondecast.web import exports, schemas, traces
-from sondecast.web.context import Context, Here, reply
+from sondecast.engine.history import History, pages
+from sondecast.web import exports, tables, traces
+from sondecast.web.context import Here, Stored, reply
+from sondecast.web.faults import faulty_devices
+from sondecast.web.routes.parameters import Search, StationPath
+from sondecast.web.schemas import alarms, history
+from sondecast.web.search import matches
 
 router = APIRouter(prefix="/api", tags=["History"])
 
 LONGEST_SPAN = 366 * DAY
 MOST_EXPORTED_TRANSITIONS = 200_000
+_SEARCHED_AT_A_TIME = 5000
 
 Moment = Annotated[datetime | None, Query(description="RFC 3339. Without an offset it is UTC.")]
 Lead = Annotated[int, Query(ge=0, le=1000, description="Earlier forecasts made this many steps ahead. 0 for none.")]
-Limit = Annotated[int, Query(ge=1, le=10_000)]
+Limit = Annotated[int, Query(ge=1, le=10_000, description="The most to give.")]
+OneStation = Annotated[str | None, Query(description="Only this station's.")]
+Table = Annotated[
+    Literal["readings", "indices", "forecasts", "chart"],
+    Path(description="`chart` has the other three in one table, with a row for each value."),
+]
 
 
 class _Span(NamedTuple):
@@ -31,7 +41,7 @@ class _Span(NamedTuple):
 
 async def _station_span(
     here: Here,
-    station: str,
+    station: StationPath,
     start: Moment = None,
     end: Moment = None,
     hours: Annotated[float, Query(gt=0, le=LONGEST_SPAN // HOUR, description="Before `end`, if no `start`.")] = 48,
@@ -52,15 +62,14 @@ StationSpan = Annotated[_Span, Depends(_station_span)]
 AuditSpan = Annotated[_Span, Depends(_audit_span)]
 
 
-@router.get("/stations/{station}/history", response_model=schemas.StationHistory)
-async def station_history(here: Here, station: str, span: StationSpan, lead: Lead = 0) -> Response:
+@router.get("/stations/{station}/history", response_model=history.StationHistory)
+async def station_history(stored: Stored, station: StationPath, span: StationSpan, lead: Lead = 0) -> Response:
     """Readings, indices and earlier forecasts, up to the station's newest reading unless `end` is given.
 
-    Long series are thinned for drawing, and keep their extremes. The CSV exports hold every value.
+    Long series are thinned for drawing, and keep their extremes, gaps and flags. The CSV exports hold every value.
     """
-    store = here.backend.history
 
-    def ask() -> Response:
+    def ask(store: History) -> Response:
         return reply(
             {
                 "start": iso(span.start),
@@ -71,47 +80,78 @@ async def station_history(here: Here, station: str, span: StationSpan, lead: Lea
             }
         )
 
-    return await here.query(ask)
+    return await stored(ask)
 
 
 @router.get("/stations/{station}/{table}.csv", response_class=exports.Csv)
 async def export_station(
-    here: Here, station: str, table: Literal["readings", "indices", "forecasts"], span: StationSpan, lead: Lead = 1
+    here: Here, stored: Stored, station: StationPath, table: Table, span: StationSpan, lead: Lead = 1
 ) -> Response:
-    """Every stored value in the span. Readings have a column for each parameter and one for its flag."""
-    store = here.backend.history
-    tables: dict[str, Callable[[], Iterable[pd.DataFrame]]] = {
-        "readings": lambda: map(exports.spread, pages(store.readings, station, *span)),
-        "indices": lambda: pages(store.indices, station, *span),
-        "forecasts": lambda: [store.forecasts(station, *span, lead).assign(lead=lead)],
-    }
-    return await here.query(lambda: exports.download(f"{station}-{table}", tables[table](), station))
+    """Every stored value in the span. Readings have a column for each parameter and one for its flag.
+
+    Forecasts end with the latest, at all its leads, if the span reaches the time that it was made from.
+    """
+    latest = here.backend.board.forecasts.get(station)
+
+    def parts(store: History) -> Iterable[pd.DataFrame]:
+        match table:
+            case "readings":
+                return map(exports.spread, pages(store.readings, station, *span))
+            case "indices":
+                return pages(store.indices, station, *span)
+            case "forecasts":
+                return [tables.forecasts(store, station, *span, lead, latest)]
+        return tables.chart(store, station, *span, lead, latest)
+
+    return await stored(lambda store: exports.download(f"{station}-{table}", parts(store), station))
 
 
-@router.get("/transitions", response_model=list[schemas.Transition])
-async def audit_trail(here: Here, span: AuditSpan, station: str | None = None, limit: Limit = 200) -> Response:
+@router.get("/transitions", response_model=list[alarms.Transition])
+async def audit_trail(
+    stored: Stored, span: AuditSpan, station: OneStation = None, q: Search = "", limit: Limit = 200
+) -> Response:
     """Each change of an alarm and each operator's action, the newest first."""
-    return reply([schemas.Transition.model_validate(own) for own in await _transitions(here, station, span, limit)])
+    found = await stored(lambda store: _transitions(store, station, span, q, limit))
+    return reply([alarms.Transition.model_validate(own) for own in found])
 
 
 @router.get("/transitions.csv", response_class=exports.Csv)
-async def export_audit_trail(here: Here, span: AuditSpan, station: str | None = None) -> Response:
+async def export_audit_trail(stored: Stored, span: AuditSpan, station: OneStation = None, q: Search = "") -> Response:
     """The audit trail, the newest first."""
-    found = await _transitions(here, station, span, MOST_EXPORTED_TRANSITIONS + 1)
+    found = await stored(lambda store: _transitions(store, station, span, q, MOST_EXPORTED_TRANSITIONS + 1))
     if len(found) > MOST_EXPORTED_TRANSITIONS:
         raise HTTPException(422, f"That is over {MOST_EXPORTED_TRANSITIONS} lines. Give a station, start or end.")
-    return await here.query(lambda: exports.download("alarm-history", [exports.audit_trail(found)]))
+    return await stored(lambda _: exports.download("alarm-history", [exports.audit_trail(found)]))
 
 
-@router.get("/rejects", response_model=list[schemas.Reject])
-async def rejects(here: Here, limit: Limit = 200) -> Response:
+@router.get("/rejects", response_model=list[history.Reject])
+async def rejects(stored: Stored, limit: Limit = 200) -> Response:
     """Messages and values that were set aside, each with its reason, the newest first."""
-    found = await here.query(lambda: here.backend.history.rejects(limit))
-    return reply([schemas.Reject.model_validate(reject) for reject in found])
+    return reply([history.Reject.model_validate(reject) for reject in await stored(lambda store: store.rejects(limit))])
 
 
-async def _transitions(here: Context, station: str | None, span: _Span, limit: int) -> list[Transition]:
-    return await here.query(lambda: here.backend.history.transitions(station or None, *span, limit))
+@router.get("/faults", response_model=history.Devices)
+async def faults(stored: Stored) -> Response:
+    """The last week's rejects by device and reason, with a count and the latest of each."""
+    return reply(await stored(lambda store: faulty_devices(store, time.time_ns())))
+
+
+def _transitions(store: History, station: str | None, span: _Span, search: str, limit: int) -> list[Transition]:
+    if not search.strip():
+        return store.transitions(station or None, *span, limit)
+    found: dict[str, Transition] = {}
+    end = span.end
+    for _ in range(MOST_EXPORTED_TRANSITIONS // _SEARCHED_AT_A_TIME):
+        page = store.transitions(station or None, span.start, end, _SEARCHED_AT_A_TIME)
+        for line in page:
+            if matches(
+                search, line.station, line.kind, line.event, line.priority, line.message, line.operator, line.comment
+            ):
+                found[line.id] = line
+        if len(found) >= limit or len(page) < _SEARCHED_AT_A_TIME:
+            return list(found.values())[:limit]
+        end = min(page[-1].time, end - 1)
+    raise HTTPException(422, f"The search went back only to {iso(end)}. Give a station, or an earlier end.")
 
 
 def _nanoseconds(moment: datetime) -> int:

@@ -6,8 +6,8 @@ from datetime import timedelta
 from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from sondecast.web import schemas
 from sondecast.web.context import Caller, Here, cookie_name, reply
+from sondecast.web.schemas.system import Session, SignIn
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/api/session", tags=["Sign-in"])
@@ -16,12 +16,12 @@ _MOST_WAITING = 16
 _COOKIE_SECONDS = 400 * 86_400  # the most that browsers allow; the server decides when a session ends
 
 
-@router.get("", response_model=schemas.Session)
+@router.get("", response_model=Session)
 async def who_am_i(here: Here, caller: Caller) -> Response:
     """Your name and role."""
     minute = timedelta(minutes=1)
     return reply(
-        schemas.Session(
+        Session(
             name=caller.name or None,
             role=caller.role,
             longest_shelving_minutes=here.settings.longest_shelving / minute,
@@ -31,8 +31,8 @@ async def who_am_i(here: Here, caller: Caller) -> Response:
 
 
 @router.post("", status_code=204)
-async def sign_in(here: Here, request: Request, given: schemas.SignIn) -> Response:
-    """Sets the session cookie."""
+async def sign_in(here: Here, request: Request, given: SignIn) -> Response:
+    """Sets the session cookie, for the page. Programs send a token instead."""
     address = request.client.host if request.client else ""
     if here.hashing.statistics().tasks_waiting >= _MOST_WAITING or not here.accounts.may_try(address, given.name):
         raise HTTPException(429, "Too many attempts. Wait a minute.", {"Retry-After": "60"})

@@ -3,22 +3,27 @@
 import asyncio
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 
-from sondecast.web import schemas, views
-from sondecast.web.context import Context, Here, reply
+from sondecast.web import views
+from sondecast.web.context import Context, Known, reply
+from sondecast.web.routes.parameters import Offset, Search, StationPath
+from sondecast.web.schemas.base import refusals
+from sondecast.web.schemas.stations import Explanation, ForecastRow, Overview, Station, StationSummary
 
 router = APIRouter(prefix="/api", tags=["Stations"])
 
 _AT_ONCE = 250
-
-Search = Annotated[str, Query(max_length=200, description="Words that must all appear, in any case.")]
-Offset = Annotated[int, Query(ge=0)]
+_MISSING = refusals(_404="No such station.")
 
 
-@router.get("/stations", response_model=list[schemas.StationSummary])
+@router.get("/stations", response_model=list[StationSummary])
 async def list_stations(
-    here: Here, q: Search = "", offset: Offset = 0, limit: Annotated[int | None, Query(ge=1)] = None
+    here: Known,
+    q: Search = "",
+    offset: Offset = 0,
+    limit: Annotated[int | None, Query(ge=1, description="The most to give. By default, all.")] = None,
 ) -> Response:
     """Every station, the most urgent first."""
     names = here.digest.names(q)[offset:][:limit]
@@ -29,9 +34,12 @@ async def list_stations(
     return reply(b"[%b]" % b",".join(rows))
 
 
-@router.get("/overview", response_model=schemas.Overview)
+@router.get("/overview", response_model=Overview)
 async def overview(
-    here: Here, q: Search = "", offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=100)] = 24
+    here: Known,
+    q: Search = "",
+    offset: Offset = 0,
+    limit: Annotated[int, Query(ge=1, le=100, description="The most to give.")] = 24,
 ) -> Response:
     """A page of stations in full, the most urgent first."""
     names = here.digest.names(q)
@@ -39,29 +47,29 @@ async def overview(
     return reply(b'{"total":%d,"stations":[%b]}' % (len(names), shown))
 
 
-@router.get("/stations/{station}", response_model=schemas.Station)
-async def get_station(here: Here, station: str) -> Response:
+@router.get("/stations/{station}", response_model=Station, responses=_MISSING)
+async def get_station(here: Known, station: StationPath) -> Response:
     """Latest values with their flags, limits and forecasts; indices; alarms."""
     return reply(here.digest.detail(here.status(station).station))
 
 
-@router.get("/stations/{station}/forecast", response_model=list[schemas.ForecastRow])
-async def forecast(here: Here, station: str) -> Response:
+@router.get("/stations/{station}/forecast", response_model=list[ForecastRow], responses=_MISSING)
+async def forecast(here: Known, station: StationPath) -> Response:
     """The latest forecast of each measured parameter. Empty until the station has one."""
     return _forecast(here, station, indices=False)
 
 
-@router.get("/stations/{station}/index-forecast", response_model=list[schemas.ForecastRow])
-async def index_forecast(here: Here, station: str) -> Response:
+@router.get("/stations/{station}/index-forecast", response_model=list[ForecastRow], responses=_MISSING)
+async def index_forecast(here: Known, station: StationPath) -> Response:
     """The latest forecast of the main index, as the parameter `wqi`, and of any estimated index."""
     return _forecast(here, station, indices=True)
 
 
-@router.get("/stations/{station}/explanation", response_model=schemas.Explanation | None)
-async def explanation(here: Here, station: str) -> Response:
+@router.get("/stations/{station}/explanation", response_model=Explanation | None, responses=_MISSING)
+async def explanation(here: Known, station: StationPath) -> Response:
     """What the latest forecast drew on, or null."""
     here.status(station)
-    return reply(await here.query(lambda: here.backend.explain(station)))
+    return reply(await to_thread.run_sync(here.backend.explain, station))
 
 
 def _forecast(here: Context, station: str, indices: bool) -> Response:

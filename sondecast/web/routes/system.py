@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from prometheus_client import generate_latest
 
-from sondecast.web import schemas
-from sondecast.web.context import Here, reply
+from sondecast.web.context import Here, Known, reply
+from sondecast.web.schemas.system import Health, Live
 
 router = APIRouter(tags=["Pipeline"])
 public = APIRouter(tags=["Pipeline"])
@@ -25,15 +25,15 @@ async def ready(here: Here) -> Response:
     return reply({"ready": is_ready}, 200 if is_ready else 503)
 
 
-@router.get("/api/health", response_model=schemas.Health)
+@router.get("/api/health", response_model=Health)
 async def health(here: Here) -> Response:
     """Problems by part, counts since the start, and the size of any backlog."""
-    return reply(schemas.Health.model_validate(here.backend.health()))
+    return reply(Health.model_validate(here.health()))
 
 
-@router.get("/api/live", response_model=schemas.Live)
+@router.get("/api/live", response_model=Live)
 async def live(
-    here: Here,
+    here: Known,
     after: Annotated[int | None, Query(description="An `alarm_version`. Waits up to a second for the next.")] = None,
 ) -> Response:
     """The alarm counts and the pipeline's health. Ask again with `after` to hear of each change at once."""
@@ -44,13 +44,13 @@ async def live(
     while board.alarm_version == after and time.monotonic() < deadline:
         await asyncio.sleep(_LOOK_EVERY)
     return reply(
-        schemas.Live(
+        Live(
             now=time.time(),
             version=board.version,
             alarm_version=board.alarm_version,
             stations=len(board.stations),
             alarms=here.digest.tally(),
-            health=schemas.Health.model_validate(here.backend.health()),
+            health=Health.model_validate(here.health()),
         )
     )
 

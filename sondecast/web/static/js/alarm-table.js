@@ -3,7 +3,7 @@
 import { actionButton, awaitsAcknowledgement } from "./actions.js";
 import { table } from "./controls.js";
 import { h } from "./dom.js";
-import { moment, sentence, stationLink } from "./format.js";
+import { localTimes, moment, sentence, stationLink } from "./format.js";
 import { badge, isSetAside, KINDS, STATES, tag } from "./marks.js";
 
 export function alarmTable(alarms, { withStation = true } = {}) {
@@ -31,7 +31,7 @@ function row(alarm, group, withStation) {
       !leads && h("span.quiet", { title: "The same cause as the alarm above" }, "↳ "),
       h("span.kind", null, KINDS[alarm.kind]),
       " ",
-      alarm.message,
+      localTimes(alarm.message),
       alarm.late && [" ", tag("From a backlog", "", "Raised long after the reading was taken.")],
     ),
     h("td.time", null, moment(alarm.raised)),

@@ -2,7 +2,7 @@
 
 export function palette() {
   const style = getComputedStyle(document.documentElement);
-  const names = ["ink", "quiet", "line", "grid", "future", "forecast", "earlier", "limit", "panel", "flag"];
+  const names = ["ink", "quiet", "line", "grid", "gap", "future", "forecast", "earlier", "limit", "panel", "flag"];
   const colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
   return { ...colours, rem: parseFloat(style.fontSize), family: getComputedStyle(document.body).fontFamily };
 }
@@ -13,6 +13,12 @@ export function paintUnder(plot, model, look) {
     context.fillRect(x(model.newest), box.top, box.width, box.height);
     context.fillStyle = look.line;
     context.fillRect(Math.round(x(model.newest)), box.top, devicePixelRatio, box.height);
+    // A gap too short to part the line by a pixel still shows.
+    context.fillStyle = look.gap;
+    model.trace.value.forEach((value, place) => {
+      const [from, to] = [x(model.trace.time[place - 1]), x(model.trace.time[place + 1])];
+      if (value == null) context.fillRect(from, box.top, Math.max(to - from, 1.5 * devicePixelRatio), box.height);
+    });
     context.fillStyle = look.limit;
     context.globalAlpha = 0.07;
     if (model.high != null) context.fillRect(box.left, box.top, box.width, Math.max(0, y(model.high) - box.top));
@@ -39,6 +45,20 @@ export function paintOver(plot, model, look) {
   const unit = (look.rem / 14) * devicePixelRatio;
   clipped(plot, (context, x, y, box) => {
     const [bottom, right] = [box.top + box.height, box.left + box.width];
+    const lines = [
+      [model.earlier?.time, model.earlier?.q50, look.earlier, 1.1, [3 * unit, 3 * unit]],
+      [model.forecast?.time, model.forecast?.q50, look.forecast, 1.8, []],
+      [model.trace.time, model.trace.value, look.ink, 1.4, []],
+    ];
+    for (const [times, values, colour, thickness, dash] of lines) {
+      Object.assign(context, { strokeStyle: colour, lineWidth: thickness * unit, lineJoin: "round" });
+      context.setLineDash(dash);
+      context.beginPath();
+      for (const run of unbroken(values ?? []))
+        run.forEach((place, step) => context[step ? "lineTo" : "moveTo"](x(times[place]), y(values[place])));
+      context.stroke();
+    }
+
     Object.assign(context, { lineWidth: unit, font: `500 ${10.5 * unit}px ${look.family}`, textAlign: "left" });
     Object.assign(context, { strokeStyle: look.limit, fillStyle: look.limit });
     context.setLineDash([5 * unit, 3 * unit]);
@@ -73,9 +93,14 @@ export function paintOver(plot, model, look) {
 
     context.fillStyle = look.ink;
     for (const run of unbroken(model.trace.value)) {
-      const [place, isLast] = [run.at(-1), run.at(-1) === model.trace.value.length - 1];
+      const [place, isLast] = [run.at(-1), run.at(-1) === model.trace.value.length - 1 && model.end >= model.newest];
       if (run.length > 1 && !isLast) continue;
       circle(context, x(model.trace.time[place]), y(model.trace.value[place]), isLast ? size : size / 2).fill();
+    }
+    if (model.absence) {
+      Object.assign(context, { fillStyle: look.quiet, textAlign: "center", textBaseline: "middle" });
+      const across = (box.left + Math.min(x(model.newest), right)) / 2;
+      context.fillText(`History: ${model.absence.toLowerCase()}`, across, box.top + box.height / 2);
     }
   });
 }

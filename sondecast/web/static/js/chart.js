@@ -2,10 +2,12 @@
 
 import { paintOver, paintUnder, palette } from "./chart-layers.js";
 import { h } from "./dom.js";
-import { moment, number, part, timeZone } from "./format.js";
+import { part, timeZone } from "./format.js";
+import { nearest, readableTimes, valuesAt } from "./read-out.js";
+import { zoomTo } from "./span.js";
 import { rangeOf } from "./sparkline.js";
 
-const NOTHING = { time: [], q50: [] };
+const LEAST_DRAG = 8; // pixels
 const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12 };
 
 export class Chart {
@@ -27,7 +29,7 @@ export class Chart {
     this.#resizes.observe(this.element);
   }
 
-  /** `model` is `{label, start, newest, end, trace, earlier, forecast, low, high}`, with times in seconds. */
+  /** `model` is from `chartModel`. */
   show(model) {
     this.#model = model;
     this.element.setAttribute("aria-label", `Chart of ${model.label}. The arrow keys read its values.`);
@@ -42,13 +44,8 @@ export class Chart {
   #draw(resized = false) {
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!this.#model || !width) return;
-    const { trace, earlier, forecast } = this.#model;
-    const medians = [earlier, forecast].map((own) => [(own ?? NOTHING).time, (own ?? NOTHING).q50]);
-    const frame = [
-      [this.#model.start, this.#model.end],
-      [undefined, undefined],
-    ];
-    const data = uPlot.join([[trace.time, trace.value], ...medians, frame]).slice(0, 4);
+    // uPlot gets only the frame. Given series on different times, it would join their lines across each other's gaps.
+    const data = [[this.#model.start, this.#model.end], this.#range()];
     const style = `${document.documentElement.dataset.theme} ${timeZone()}`;
     if (this.#plot && style === this.#style && !resized) return this.#plot.setData(data);
     this.#plot?.destroy();
@@ -66,84 +63,62 @@ export class Chart {
       ticks: { show: false },
       gap: 5 * scale,
     };
-    const line = (stroke, thickness, dash) => ({
-      stroke,
-      width: thickness * scale,
-      dash,
-      pxAlign: false,
-      points: { show: false },
-    });
     return {
       width,
       height,
-      padding: [6 * scale, 2, 0, 0],
+      padding: [6 * scale, 18 * scale, 0, 0],
       legend: { show: false },
       tzDate: (time) => uPlot.tzDate(new Date(time * 1000), timeZone()),
-      cursor: { y: false, drag: { x: false, y: false }, points: { show: false }, sync: { key: "station" } },
+      cursor: {
+        y: false,
+        drag: { x: true, y: false, setScale: false },
+        points: { show: false },
+        sync: { key: "station", filters: { pub: (type) => type === "mousemove" } }, // or each chart would zoom
+      },
       scales: { x: { range: () => [this.#model.start, this.#model.end] }, y: { range: () => this.#range() } },
       axes: [
         { ...axis, size: 22 * scale, space: 52 * scale, values: (_, times) => times.map(timeLabel) },
-        { ...axis, size: 42 * scale, space: 22 * scale, values: (_, levels) => levels.map(levelLabel) },
+        { ...axis, size: 46 * scale, space: 22 * scale, values: (_, levels) => levels.map(levelLabel) },
       ],
-      series: [{}, line(look.ink, 1.4), line(look.earlier, 1.1, [3, 3]), line(look.forecast, 1.8)],
+      series: [{}, { paths: () => null, points: { show: false } }],
       hooks: {
         drawAxes: [(plot) => paintUnder(plot, this.#model, look)],
         draw: [(plot) => paintOver(plot, this.#model, look)],
         setCursor: [
-          (plot) => this.readOut(plot.cursor.left >= 0 ? this.#valuesAt(plot.posToVal(plot.cursor.left, "x")) : ""),
+          (plot) =>
+            this.readOut(plot.cursor.left < 0 ? "" : valuesAt(this.#model, plot.posToVal(plot.cursor.left, "x"))),
         ],
+        setSelect: [(plot) => this.#zoom(plot)],
       },
     };
   }
 
   #range() {
-    const { trace, earlier, forecast, low, high, end } = this.#model;
+    const { trace, earlier, forecast, low, high, start, end } = this.#model;
     const ahead = forecast?.time.flatMap((time, place) =>
-      time <= end ? [forecast.q10[place], forecast.q90[place]] : [],
+      time >= start && time <= end ? [forecast.q10[place], forecast.q90[place]] : [],
     );
-    const values = [trace.value, earlier?.q50 ?? [], ahead ?? []].flat();
+    const values = [trace.value, trace.suspect?.value ?? [], earlier?.q50 ?? [], ahead ?? []].flat();
     const [bottom, top] = rangeOf(values, [low, high], 1);
     const margin = (top - bottom) * 0.12;
     return [bottom >= 0 ? Math.max(bottom - margin, -margin / 4) : bottom - margin, top + margin];
   }
 
-  #valuesAt(time) {
-    const { trace, earlier, forecast, newest, start, end } = this.#model;
-    const band = (own, place) => `${number(own.q50[place])} (${number(own.q10[place])} to ${number(own.q90[place])})`;
-    if (time > newest && forecast) {
-      const place = nearest(forecast.time, time);
-      return `${moment(forecast.time[place])}: forecast ${band(forecast, place)}`;
-    }
-    const reach = Math.max((end - start) / 60, 1800);
-    const within = (own) => {
-      const place = own?.time.length ? nearest(own.time, time) : -1;
-      return place >= 0 && Math.abs(own.time[place] - time) <= reach ? place : null;
-    };
-    const [read, failed, foreseen] = [within(trace), within(trace.fail), within(earlier)];
-    const measured = trace.value[read] != null;
-    return [
-      `${moment(measured ? trace.time[read] : time)}: ${measured ? number(trace.value[read]) : "no usable value"}`,
-      measured && trace.suspect?.time.includes(trace.time[read]) && "suspect",
-      failed != null && `failed value ${number(trace.fail.value[failed])}`,
-      earlier?.q50[foreseen] != null && `forecast was ${band(earlier, foreseen)}`,
-    ]
-      .filter(Boolean)
-      .join(", ");
+  #zoom(plot) {
+    const { left, width } = plot.select;
+    plot.setSelect({ left: 0, width: 0, top: 0, height: 0 }, false);
+    if (width > LEAST_DRAG) zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
   }
 
   #step(event) {
-    if (!(event.key in KEY_STEPS) || !this.#plot) return;
+    const times = this.#plot && event.key in KEY_STEPS ? readableTimes(this.#model) : [];
+    if (!times.length) return;
     event.preventDefault();
     const plot = this.#plot;
-    const times = plot.data[0];
     const from = plot.cursor.left >= 0 ? plot.posToVal(plot.cursor.left, "x") : this.#model.newest;
     const place = Math.min(Math.max(nearest(times, from) + KEY_STEPS[event.key], 0), times.length - 1);
     plot.setCursor({ left: plot.valToPos(times[place], "x"), top: 1 });
   }
-}
-
-function nearest(times, time) {
-  return times.reduce((best, own, place) => (Math.abs(own - time) < Math.abs(times[best] - time) ? place : best), 0);
 }
 
 const timeLabel = (time) => (part(time, "hour") === "00:00" ? part(time, "day") : part(time, "hour"));

@@ -1,18 +1,22 @@
-// Controls and tables that several views use.
+// Controls and tables that several views use. Those that change what is shown do so through the address.
 
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, fromField, toField, zone } from "./format.js";
+import { choose, chosenNumber, route } from "./route.js";
+import { now } from "./state.js";
 
-export function searchBox(label, changed, value = "") {
+export const searchText = (name = "q") => route().query[name] ?? "";
+
+export function searchBox(label, name = "q") {
   return h("input.search", {
-    key: "search",
+    key: name,
     type: "search",
     placeholder: label,
     "aria-label": label,
     "aria-keyshortcuts": "/",
     maxlength: 200,
-    value,
-    oninput: (event) => changed(event.target.value),
+    value: searchText(name),
+    oninput: (event) => choose({ [name]: event.target.value, page: null, before: null }, { typed: true }),
   });
 }
 
@@ -27,29 +31,42 @@ export function choice(label, options, current, changed) {
   );
 }
 
-export function pager(offset, size, total, changed) {
-  if (total <= size && !offset) return null;
+/** A date and time in the chosen zone. `changed` gets seconds since 1970, or null. */
+export function dateField(label, time, changed) {
+  const onchange = ({ target }) => target.validity.valid && changed(fromField(target.value));
+  const bounds = { min: "1970-01-02T00:00", max: "2199-01-01T00:00" };
+  return h(
+    "label.date",
+    { key: label, title: `In ${zone(time ?? now())}` },
+    label,
+    h("input", { type: "datetime-local", value: time == null ? "" : toField(time), ...bounds, onchange }),
+  );
+}
+
+const page = () => Math.floor(chosenNumber("page", 1, 1, 1e6));
+
+export const paging = (size) => ({ offset: (page() - 1) * size, limit: size });
+
+/** A list that has shrunk below its page goes to its last. */
+export function pager(size, total, key = "pager") {
+  const [offset, last] = [(page() - 1) * size, Math.max(1, Math.ceil(total / size))];
+  if (page() > last) queueMicrotask(() => choose({ page: last > 1 ? last : null }, { typed: true }));
+  if (last === 1 || page() > last) return null;
+  const turn = (to) => () => {
+    choose({ page: to > 1 ? to : null });
+    scrollTo(0, 0);
+  };
   return h(
     "div.pager",
-    { key: "pager" },
+    { key },
     h("span.quiet", null, `${count(offset + 1)}–${count(Math.min(offset + size, total))} of ${count(total)}`),
-    h("button", { disabled: !offset, onclick: () => changed(Math.max(0, offset - size)) }, "Previous"),
-    h("button", { disabled: offset + size >= total, onclick: () => changed(offset + size) }, "Next"),
+    h("button", { disabled: page() === 1, onclick: turn(page() - 1) }, "Previous"),
+    h("button", { disabled: page() === last, onclick: turn(page() + 1) }, "Next"),
   );
 }
 
 export function table(name, headings, rows) {
-  const head = h(
-    "thead",
-    null,
-    h(
-      "tr",
-      null,
-      headings.map((text) => h("th", { scope: "col" }, text)),
-    ),
-  );
+  const cells = headings.map((text) => h("th", { scope: "col" }, text));
+  const head = h("thead", null, h("tr", null, cells));
   return h("div.panel", { key: name }, h("table.rows", { class: name }, head, h("tbody", null, rows)));
 }
-
-export const empty = (title, ...text) =>
-  h("div.panel.empty", { key: "empty" }, h("h2", null, title), h("p", null, text));

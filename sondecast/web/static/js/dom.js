@@ -58,6 +58,9 @@ function update(old, node) {
     if (old.data !== node.data) old.data = node.data;
     return old;
   }
+  // What was typed into a field gives way when the view changes its value, unless a date is being typed.
+  const isTyping = old === document.activeElement && old.type !== "search";
+  if (old.nodeName === "INPUT" && old.defaultValue !== node.defaultValue && !isTyping) old.value = node.defaultValue;
   for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   for (const name of HANDLERS) old[name] = node[name];

@@ -48,15 +48,30 @@ export function duration(span) {
 
 export const age = (time) => duration(now() - seconds(time));
 
-/** Three or four digits, and more where rounding would hide which side of a limit a value is on. */
-export function number(value, limits = []) {
+/** Three or four digits. A series gets up to five if its probe resolves them, and more to show the side of a limit. */
+export function number(value, { low, high, resolution } = {}) {
   if (value == null) return "–";
   const size = Math.abs(value);
   if (size >= 1e7 || (size > 0 && size < 1e-4)) return value.toExponential(2);
   let digits = size >= 100 ? 0 : size >= 10 ? 1 : size >= 0.1 || !size ? 2 : size >= 0.01 ? 3 : 4;
-  while (digits < 6 && limits.some((limit) => limit !== value && limit === Number(value.toFixed(digits)))) digits += 1;
+  const resolved = resolution ? Math.round(-Math.log10(resolution)) : resolution === 0 ? 3 : 0;
+  digits = Math.max(digits, Math.min(resolved, 5 - Math.trunc(size).toFixed().length));
+  const misleads = (limit) => limit != null && Math.sign(value.toFixed(digits) - limit) !== Math.sign(value - limit);
+  while (digits < 6 && [low, high].some(misleads)) digits += 1;
   return value.toFixed(digits).replace("-", "−");
 }
+
+/** The server's sentence, with each time in it as the page shows times. */
+export const localTimes = (text) =>
+  text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (time) => (Date.parse(time) ? moment(time) : time));
+
+/** To and from the text of a `datetime-local` field. */
+export function toField(time) {
+  const offset = timeZone() === "UTC" ? 0 : new Date(time * 1000).getTimezoneOffset() * 60;
+  return new Date((time - offset) * 1000).toISOString().slice(0, 16);
+}
+
+export const fromField = (text) => (text ? Date.parse(timeZone() === "UTC" ? `${text}Z` : text) / 1000 : null);
 
 export const count = (value) => value.toLocaleString("en-GB");
 

@@ -1,11 +1,11 @@
 // What surrounds every view: navigation, alarm counts, the clock, and warnings about the pipeline itself.
 
 import { actionButton } from "./actions.js";
-import { send } from "./api.js";
 import { h, patch } from "./dom.js";
-import { count, duration, moment, part, sentence, stationLink, timeZone, zone } from "./format.js";
+import { count, duration, localTimes, moment, part, sentence, stationLink, timeZone, zone } from "./format.js";
 import { horn } from "./horn.js";
 import { badge } from "./marks.js";
+import { isSigningOut, signOut } from "./session.js";
 import { now, prefer, preference, state } from "./state.js";
 
 const VIEWS = { overview: "Overview", alarms: "Alarms", history: "History", system: "System" };
@@ -28,13 +28,14 @@ export function renderFrame(view, restyle) {
   const live = state.session && state.live;
   const waiting = live?.alarms.unacknowledged ?? 0;
   document.body.classList.toggle("lost", state.lost);
-  document.title = `${state.lost ? "NO CONNECTION · " : waiting ? `(${waiting}) ` : ""}sondecast`;
+  document.title = `${state.lost ? "NO CONNECTION · " : state.recovering ? "RECOVERING · " : waiting ? `(${waiting}) ` : ""}sondecast`;
   region("nav", state.session && Object.entries(VIEWS).map(([name, text]) => link(name, text, view, waiting)));
-  region("tally", live && !state.lost && ["high", "medium", "low"].map((priority) => tally(priority, live.alarms)));
-  region("clock", clock(live, restyle));
+  const known = !state.lost && live;
+  region("tally", state.session && ["high", "medium", "low"].map((priority) => tally(priority, known?.alarms)));
+  region("clock", clock(restyle));
   region("tools", state.session && tools(restyle));
-  region("banners", banners(live));
-  region("strip", live && !state.lost && strip(live));
+  region("banners", signingOut(), banners(live));
+  region("strip", state.session && !state.lost && strip(live));
 }
 
 function link(name, text, view, waiting) {
@@ -44,16 +45,21 @@ function link(name, text, view, waiting) {
 }
 
 function tally(priority, alarms) {
-  const mark = badge({ priority, state: alarms[priority] ? "acknowledged" : "none" });
-  const attributes = { href: "#/alarms", class: !alarms[priority] && "none", title: `Standing, ${priority} priority` };
-  return h("a", attributes, mark, count(alarms[priority]));
+  const standing = alarms?.[priority];
+  const attributes = { href: "#/alarms", class: !standing && "none", title: `Standing, ${priority} priority` };
+  return h(
+    "a",
+    attributes,
+    badge({ priority, state: standing ? "acknowledged" : "none" }),
+    alarms ? count(standing) : "?",
+  );
 }
 
-function clock(live, restyle) {
+function clock(restyle) {
   const toggle = () => restyle(prefer("zone", preference("zone") === "UTC" ? "local" : "UTC"));
-  const status = state.lost ? "Offline" : live?.health.ready ? "Live" : "Not ready";
+  const status = state.lost ? "Offline" : state.recovering ? "Recovering" : state.health?.ready ? "Live" : "Not ready";
   return [
-    live && h("span.link", { key: "link", class: status === "Live" && "up" }, status),
+    state.health && h("span.link", { key: "link", class: status === "Live" && "up" }, status),
     h(
       "button",
       { key: "time", onclick: toggle, title: `${timeZone()}. Switch between local time and UTC.` },
@@ -71,13 +77,17 @@ function tools(restyle) {
       { "aria-label": label, title: label, "aria-pressed": String(pressed), onclick },
       h("svg", { viewBox: "0 0 24 24" }, h("path", { d: ICONS[icon] })),
     );
-  const signOut = () => send("DELETE", "session").then(() => location.reload());
   return [
     tool(horn.on ? "sound" : "silent", "Sound while an alarm is unacknowledged", horn.on, () => restyle(horn.toggle())),
     tool("theme", "Dark screen", dark, () => restyle(prefer("theme", dark ? "light" : "dark"))),
     name && h("span.who", null, role === "viewer" ? `${name} (viewer)` : name),
-    name && h("button", { onclick: signOut }, "Sign out"),
+    name && h("button", { onclick: () => restyle(signOut()) }, "Sign out"),
   ];
+}
+
+function signingOut() {
+  const text = " The server cannot be reached. This browser will sign out as soon as it can.";
+  return state.lost && isSigningOut() && h("p.banner", null, h("b", null, "Not signed out yet."), text);
 }
 
 function banners(live) {
@@ -90,8 +100,8 @@ function banners(live) {
       ` New alarms will not appear.${since}`,
     );
   }
-  if (!live) return null;
-  const { ready, problems, gauges } = live.health;
+  if (!state.health) return null;
+  const { ready, problems, gauges } = state.health;
   const lag =
     gauges.lag_seconds > BEHIND_SECONDS
       ? duration(gauges.lag_seconds)
@@ -99,28 +109,36 @@ function banners(live) {
         ? `${count(gauges.lag_records)} records`
         : "";
   const warnings = [
-    ...(ready
+    ...(state.recovering ? [["Recovering", "The server is loading its stations and alarms."]] : []),
+    ...(ready || state.recovering
       ? []
-      : [["Not ready", "The pipeline is starting or is not subscribed, so this page may be out of date."]]),
-    ...Object.entries(problems).map(([name, text]) => [sentence(name.split(".")[0]), text]),
+      : [["Not ready", "Readings are not arriving, so this page may be out of date."]]),
+    ...Object.entries(problems).map(([name, text]) => [partName(name.split(/[._]/)[0]), localTimes(text)]),
     ...(lag ? [["Behind", `The pipeline has a backlog of ${lag}, so values and alarms come late.`]] : []),
   ];
   return warnings.map(([name, text]) => h("p.banner", null, h("b", null, `${name}:`), " ", text));
 }
 
-function strip({ alarms }) {
+const partName = (name) => ({ mqtt: "MQTT", notify: "Notifications" })[name] ?? sentence(name);
+
+function strip(live) {
+  if (!live) return h("div.strip.unknown", { key: "unknown" }, "Alarms are not known yet.");
+  const { alarms } = live;
   const alarm = alarms.most_urgent;
   if (!alarm) return h("div.strip.calm", { key: "calm" }, "No alarm awaits acknowledgement.");
   return h(
     "div.strip",
-    { key: "alarm", class: [alarm.priority, alarm.state] },
+    {
+      key: `${alarm.station} ${alarm.key} ${alarm.occurrence} ${alarm.priority}`,
+      class: [alarm.priority, alarm.state],
+    },
     badge(alarm),
     h(
       "p",
       null,
       h("a", { href: stationLink(alarm.station) }, alarm.station),
       " ",
-      alarm.message,
+      h("span", { "aria-live": "off" }, localTimes(alarm.message)), // its value changes with each reading
       " ",
       h("span.quiet", null, moment(alarm.raised), !alarm.active && ", now over"),
     ),

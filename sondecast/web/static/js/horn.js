@@ -19,7 +19,7 @@ export const horn = {
   sound() {
     const alarm = state.live?.alarms.most_urgent;
     if (!this.on || audio.currentTime - last < EVERY_SECONDS) return;
-    if (state.lost || !state.session) beep(2, 330);
+    if (state.lost || state.recovering || !state.session) beep(2, 330);
     else if (alarm?.state === "unacknowledged") beep(BEEPS[alarm.priority], 880);
   },
 };

@@ -5,6 +5,8 @@
 import { get, Refusal } from "./api.js";
 import { applyTheme, renderFrame } from "./frame.js";
 import { horn } from "./horn.js";
+import { route } from "./route.js";
+import { finishSigningOut } from "./session.js";
 import { state } from "./state.js";
 import { alarmsView } from "./views/alarms.js";
 import { historyView } from "./views/history.js";
@@ -23,23 +25,28 @@ const VIEWS = new Map([
 const LOST_AFTER_SECONDS = 5;
 const main = document.getElementById("view");
 let view = null;
-let viewName = "";
+let [viewName, viewArgument] = ["", ""];
 
+/** Returns false if that view was open already. */
 function open(name, make, argument) {
-  view?.close?.();
-  const root = document.createElement("div");
-  main.replaceChildren(root);
-  viewName = root.className = name;
-  view = make(root, argument);
-  for (const source of view.sources) source.refresh(true);
+  const isNew = name !== viewName || argument !== viewArgument;
+  if (isNew) {
+    view?.sources.forEach((source) => source.forget());
+    view?.close?.();
+    const root = document.createElement("div");
+    main.replaceChildren(root);
+    [viewName, viewArgument, root.className] = [name, argument, name];
+    view = make(root, argument);
+  }
+  for (const source of view.sources) source.refresh();
   render();
+  return isNew;
 }
 
-function route() {
-  if (!state.session) return;
-  const [, name, argument = ""] = location.hash.split("/");
+function openRoute() {
+  const { view: name, argument } = route();
   const known = VIEWS.has(name) ? name : "overview";
-  open(known, VIEWS.get(known), new URLSearchParams(`a=${argument}`).get("a"));
+  return open(known, VIEWS.get(known), argument);
 }
 
 function render() {
@@ -59,37 +66,46 @@ async function follow() {
       await listen();
     } catch (error) {
       if (!(error instanceof Refusal)) reportError(error);
-      if (error.status === 401) askToSignIn();
+      if (error.status === 401) askToSignIn(error);
       else state.lost ||= performance.now() - state.heard > 2000 || !state.live;
       renderFrame(viewName, restyle);
-      await new Promise((resume) => setTimeout(resume, error.status === 401 ? 1000 : 500));
+      await pause(error.status === 401 ? 1000 : 500);
     }
     horn.sound();
   }
 }
 
 async function listen() {
-  const [before, wasLost] = [state.live, state.lost];
-  if (!state.session || wasLost) state.session = await get("session", {}, LOST_AFTER_SECONDS);
-  const live = await get("live", { after: wasLost ? null : before?.alarm_version }, LOST_AFTER_SECONDS);
-  Object.assign(state, { live, lost: false, heard: performance.now() });
-  if (!before || Math.abs(live.now - Date.now() / 1000 - state.skew) > 1) state.skew = live.now - Date.now() / 1000;
-  if (!VIEWS.has(viewName)) return route();
-  const alarmed = live.alarm_version !== before?.alarm_version;
+  const [before, wasBlind] = [state.live, state.lost || state.recovering];
+  await finishSigningOut();
+  if (!state.session || wasBlind) state.session = await get("session", {}, LOST_AFTER_SECONDS);
+  const live = await get("live", { after: wasBlind ? null : before?.alarm_version }, LOST_AFTER_SECONDS).catch(
+    (error) => (error.isRecovering ? null : Promise.reject(error)),
+  );
+  const health = live?.health ?? (await get("health", {}, LOST_AFTER_SECONDS));
+  if (!live && !state.recovering) view?.sources.forEach((source) => source.forget());
+  Object.assign(state, { live, health, lost: false, recovering: !live, heard: performance.now() });
+  if (live && (!before || Math.abs(live.now - Date.now() / 1000 - state.skew) > 1))
+    state.skew = live.now - Date.now() / 1000;
+  if (!VIEWS.has(viewName)) openRoute();
+  const alarmed = live?.alarm_version !== before?.alarm_version;
   for (const source of document.hidden ? [] : view.sources) {
     if (alarmed && source.showsAlarms) source.hurry();
-    else source.refresh(wasLost);
+    else source.refresh(wasBlind && Boolean(live));
   }
   render();
+  if (!live) await pause(300);
 }
 
-function askToSignIn() {
-  Object.assign(state, { session: null, live: null, lost: false });
-  if (viewName !== "sign-in") open("sign-in", signInView);
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+function askToSignIn(refusal) {
+  Object.assign(state, { session: null, live: null, health: null, lost: false, recovering: false });
+  open("sign-in", signInView, refusal.hasNoUsers ? "no users" : "");
 }
 
 addEventListener("hashchange", () => {
-  route();
+  if (!state.session || !openRoute()) return;
   scrollTo(0, 0);
   main.focus({ preventScroll: true });
 });

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { age, moment, number, seconds, sentence } from "./format.js";
-import { now, state } from "./state.js";
+import { now } from "./state.js";
 
 const SHAPES = {
   high: "M12 .8 23.2 12 12 23.2.8 12z",
@@ -75,14 +75,19 @@ export function valueTags(parameter, station) {
   const behind = seconds(station.time) - seconds(parameter.time) > 2 * 3600;
   return [
     parameter.flag === "fail" &&
-      tag(station.maintenance_until ? "Not used" : "Failed", "stale", "It failed a check, or was taken in maintenance."),
+      tag(
+        station.maintenance_until ? "Not used" : "Failed",
+        "stale",
+        "It failed a check, or was taken in maintenance.",
+      ),
     parameter.flag === "suspect" && tag("Suspect", "", "A sensor check doubts it. It is still used."),
     behind && tag(`${age(parameter.time)} old`, "stale", `Measured ${moment(parameter.time)}`),
   ];
 }
 
-export function value(element, { value: latest, flag, estimate, low, high }) {
-  return h(`${element}.value`, { class: flag === "fail" && "failed" }, estimate && "≈ ", number(latest, [low, high]));
+export function value(element, series) {
+  const { value: latest, flag, estimate } = series;
+  return h(`${element}.value`, { class: flag === "fail" && "failed" }, estimate && "≈ ", number(latest, series));
 }
 
 /** "High" or "Low" for a usable value beyond a limit. */
@@ -97,9 +102,3 @@ export function alarmOn({ name, forecastAs }, station) {
     [name, forecastAs].includes(alarm.subject) || (alarm.kind === "event" && alarm.parameters.includes(name));
   return station.alarms.find((alarm) => alarm.active && !isSetAside(alarm) && names(alarm));
 }
-
-export const notice = (text, tone) => h("p.notice", { class: tone, role: "status" }, text);
-
-/** Why a source is not being kept fresh, unless the banner for a lost connection already says. */
-export const failure = ({ error }, consequence) =>
-  error && !state.lost && notice(`${consequence} ${error.message}`, "warning");

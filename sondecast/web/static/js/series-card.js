@@ -20,7 +20,7 @@ export class SeriesCard {
     this.element = h("section.panel.card", { key });
   }
 
-  /** `series` is from `seriesOf`. `span` is `{start, newest, end}`. The chart is redrawn only if `inputs` changed. */
+  /** `series` is from `seriesOf`. `span` is for `chartModel`. The chart is redrawn only if `inputs` changed. */
   render(series, station, span, inputs) {
     const alarm = alarmOn(series, station);
     this.element.className = `panel card ${alarm ? `alarmed ${alarm.priority}` : ""}`;
@@ -51,7 +51,9 @@ function header(series, station, alarm) {
       "p.terms",
       null,
       h("span.quiet.grow", null, terms(series)),
-      series.isIndex ? indexTags(series) : [side && tag(side, "beyond"), valueTags(series, station)],
+      series.isIndex
+        ? [station.within_limits && !series.estimate && tag("All inputs within limits"), indexTags(series)]
+        : [side && tag(side, "beyond"), valueTags(series, station)],
     ),
   );
 }
@@ -100,6 +102,6 @@ function outlookText(series, station, alarm) {
   return h(
     "span.quiet",
     null,
-    `Next ${horizon}: ${number(Math.min(...outlook.q10))} to ${number(Math.max(...outlook.q90))}`,
+    `Next ${horizon}: ${number(Math.min(...outlook.q10), series)} to ${number(Math.max(...outlook.q90), series)}`,
   );
 }

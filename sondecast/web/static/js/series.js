@@ -14,6 +14,7 @@ export function seriesOf(station, history) {
     low: index.higher_is_better ? index.alarm_at : null,
     high: index.higher_is_better ? null : index.alarm_at,
     beyond: index.beyond.map(label),
+    missing: index.missing.map(label),
     unit: sentence(index.grade),
     worst: index.worst && label(index.worst),
     inputs: index.inputs.map(label),
@@ -42,25 +43,27 @@ export function breachText(outlook, station) {
   return left > 0 ? `Breach in ${duration(left)}` : "Breach due";
 }
 
+/** `span` is `{start, newest, end, absence}`, of which the last says why there is no history, if there is none. */
 export function chartModel(series, span) {
   const latest = series.value != null && series.flag !== "fail" ? [seconds(series.time), series.value] : null;
   let trace = series.trace ?? { time: [], value: [] };
-  if (latest && latest[0] >= span.start && !(trace.time.at(-1) >= latest[0])) {
+  if (latest && latest[0] >= span.start && latest[0] <= span.end && !(trace.time.at(-1) > latest[0] - 1)) {
     // The board is ahead of the store: by a moment as a rule, and by a long way after an outage.
-    const gap = latest[0] - trace.time.at(-1) > Math.max(4 * (trace.time.at(-1) - trace.time.at(-2)), 7200);
-    const added = gap ? [[latest[0] - 1, null], latest] : [latest];
+    const isNext = latest[0] - trace.time.at(-1) <= Math.max(2.5 * trace.interval, 10);
+    const added = isNext || !trace.time.length ? [latest] : [[latest[0] - 0.001, null], latest];
     trace = {
       ...trace,
       time: [...trace.time, ...added.map(([time]) => time)],
       value: [...trace.value, ...added.map(([, value]) => value)],
     };
   }
-  const { label, low, high, earlier, isIndex, outlook } = series;
+  const { label, low, high, resolution, earlier, isIndex, outlook } = series;
   return {
     ...span,
     label,
     low,
     high,
+    resolution,
     trace,
     earlier,
     limitWord: isIndex ? "alarm at" : null,
@@ -71,10 +74,10 @@ export function chartModel(series, span) {
 /** The forecast's bands, opening out from the latest value where that comes just before them. */
 function fan(outlook, latest) {
   const times = outlook.q50.map((_, place) => seconds(outlook.origin) + (place + 1) * outlook.step_seconds);
-  const joined = latest && latest[0] < times[0] && latest[0] >= seconds(outlook.origin);
+  const isJoined = Boolean(latest) && latest[0] < times[0] && latest[0] >= seconds(outlook.origin);
   const bands = ["q10", "q30", "q50", "q70", "q90"].map((name) => [
     name,
-    joined ? [latest[1], ...outlook[name]] : outlook[name],
+    isJoined ? [latest[1], ...outlook[name]] : outlook[name],
   ]);
-  return { time: joined ? [latest[0], ...times] : times, ...Object.fromEntries(bands) };
+  return { time: isJoined ? [latest[0], ...times] : times, isJoined, ...Object.fromEntries(bands) };
 }

@@ -2,7 +2,9 @@
 
 export const state = {
   session: null,
-  live: null, // the latest reply of api/live
+  live: null, // the latest reply of api/live, or null while the server is `recovering` its stations and alarms
+  health: null,
+  recovering: false,
   heard: 0, // when it came, by this browser's clock
   lost: false,
   skew: 0,
@@ -11,7 +13,7 @@ export const state = {
 /** The server's time in seconds. A wall screen's own clock may be wrong. */
 export const now = () => Date.now() / 1000 + state.skew;
 
-export const mayAct = () => state.session?.role === "operator";
+export const mayAct = () => state.session?.role === "operator" && preference("leaving") !== "true";
 
 const chosen = new Map();
 

@@ -1,53 +1,65 @@
 // The list of present alarms.
 
-import { actionButton, awaitsAcknowledgement } from "../actions.js";
+import { actionButton, awaitsAcknowledgement, maintenanceButtons } from "../actions.js";
 import { alarmTable } from "../alarm-table.js";
-import { get, Source } from "../api.js";
-import { choice, empty, pager, searchBox } from "../controls.js";
+import { address } from "../api.js";
+import { choice, pager, paging, searchBox, searchText, table } from "../controls.js";
 import { h, patch } from "../dom.js";
-import { count } from "../format.js";
-import { failure } from "../marks.js";
+import { count, moment, stationLink } from "../format.js";
+import { choose, route } from "../route.js";
+import { empty, shown, Source } from "../source.js";
 import { state } from "../state.js";
 
 const PAGE = 100;
+const VIEWS = { standing: "Standing", unacknowledged: "Unacknowledged", set_aside: "Set aside", replays: "Replays" };
 
 export function alarmsView(root) {
-  const query = { view: "standing", q: "", offset: 0, limit: PAGE };
-  const list = new Source(() => get("alarms", query), render, 10);
-  list.showsAlarms = true;
-  const ask = (change) => {
-    Object.assign(query, { offset: 0 }, change);
-    list.reset();
-  };
+  const view = () => Object.keys(VIEWS).find((name) => name === route().query.view) ?? "standing";
+  const question = () => address("alarms", { view: view(), q: searchText(), ...paging(PAGE) });
+  const list = new Source(question, render, { seconds: 10, showsAlarms: true });
 
   function render() {
-    const { total = 0, alarms = [] } = list.data ?? {};
     const tally = state.live?.alarms;
-    const counted = (text, amount) => (amount ? `${text} (${count(amount)})` : text);
-    const views = [
-      ["standing", "Standing"],
-      ["unacknowledged", counted("Unacknowledged", tally?.unacknowledged)],
-      ["set_aside", counted("Set aside", tally?.set_aside)],
-      ["replays", "Replays"],
-    ];
-    const awaiting = alarms.filter(awaitsAcknowledgement);
+    const counts = {
+      unacknowledged: tally?.unacknowledged,
+      set_aside: tally && tally.set_aside + tally.in_maintenance,
+    };
+    const tabs = Object.entries(VIEWS).map(([name, text]) => [
+      name,
+      counts[name] ? `${text} (${count(counts[name])})` : text,
+    ]);
+    const awaiting = list.data?.alarms.filter(awaitsAcknowledgement) ?? [];
     patch(
       root,
       h(
         "div.toolbar",
         { key: "toolbar" },
         h("h1", null, "Alarms"),
-        choice("Which alarms", views, query.view, (view) => ask({ view })),
+        choice("Which alarms", tabs, view(), (chosen) => choose({ view: chosen, page: null })),
         h("span.grow"),
-        pager(query.offset, PAGE, total, (offset) => ask({ offset })),
+        list.data && pager(PAGE, list.data.total),
         awaiting.length > 1 && actionButton("acknowledge", awaiting, { text: `Acknowledge these ${awaiting.length}` }),
-        searchBox("Find an alarm", (q) => ask({ q })),
+        searchBox("Find an alarm"),
       ),
-      failure(list, "This list is not current."),
-      list.data &&
-        (alarms.length ? alarmTable(alarms) : empty("No alarms here", query.q && `None matches “${query.q}”.`)),
+      shown(list, ({ total, alarms, maintenance }) => [
+        maintenance.length > 0 &&
+          table("maintenance", ["Station", "In maintenance", "Actions"], maintenance.map(serviced)),
+        alarms.length > 0 && alarmTable(alarms),
+        !total && !maintenance.length && empty("No alarms here", searchText() && `None matches “${searchText()}”.`),
+        pager(PAGE, total, "lower pager"),
+      ]),
     );
   }
 
   return { render, sources: [list] };
+}
+
+function serviced(own) {
+  return h(
+    "tr",
+    { key: own.station },
+    h("td.name", null, h("a", { href: stationLink(own.station) }, own.station)),
+    h("td.message", null, `Until ${moment(own.maintenance_until)}`, h("small", null, own.maintenance_by)),
+    h("td.actions", null, maintenanceButtons(own)),
+  );
 }

@@ -1,14 +1,13 @@
 // Every station as a tile, the most urgent first.
 
-import { get, Source } from "../api.js";
-import { empty, pager, searchBox } from "../controls.js";
+import { address } from "../api.js";
+import { pager, paging, searchBox, searchText } from "../controls.js";
 import { h, patch } from "../dom.js";
-import { moment, plural, stationLink } from "../format.js";
+import { localTimes, moment, plural, stationLink } from "../format.js";
 import {
   alarmOn,
   badge,
   beyond,
-  failure,
   freshness,
   indexTags,
   isSetAside,
@@ -19,27 +18,19 @@ import {
   valueTags,
 } from "../marks.js";
 import { breachText, seriesOf } from "../series.js";
+import { empty, shown, Source } from "../source.js";
 import { sparkline } from "../sparkline.js";
 
 const PAGE = 24;
 const MOST_ROWS = 8;
 
 export function overviewView(root) {
-  let [search, offset] = ["", 0];
-  const page = new Source(() => get("overview", { q: search, offset, limit: PAGE }), render);
-  page.showsAlarms = true;
-  const find = (text) => {
-    [search, offset] = [text, 0];
-    page.reset();
-  };
-  const turn = (to) => {
-    offset = to;
-    page.reset();
-  };
+  const page = new Source(() => address("overview", { q: searchText(), ...paging(PAGE) }), render, {
+    showsAlarms: true,
+  });
 
   function render() {
-    const { total = 0, stations = [] } = page.data ?? {};
-    const [live, replays] = [false, true].map((replay) => stations.filter((station) => station.replay === replay));
+    const total = page.data?.total;
     patch(
       root,
       h(
@@ -47,16 +38,19 @@ export function overviewView(root) {
         { key: "toolbar" },
         h("h1", null, "Stations"),
         h("span.quiet.grow", null, total > 0 && `${plural(total, "station")}, the most urgent first`),
-        pager(offset, PAGE, total, turn),
-        searchBox("Find a station", find),
+        page.data && pager(PAGE, total),
+        searchBox("Find a station"),
       ),
-      failure(page, "These values are not current."),
-      page.data && !total && nothing(search),
-      h("div.tiles", { key: "live" }, live.map(tile)),
-      replays.length > 0 && [
-        h("h2.apart", { key: "apart" }, "Replays"),
-        h("div.tiles", { key: "replays" }, replays.map(tile)),
-      ],
+      shown(page, ({ stations }) => {
+        const [live, replays] = [false, true].map((replay) => stations.filter((station) => station.replay === replay));
+        return [
+          !total && nothing(searchText()),
+          h("div.tiles", { key: "live" }, live.map(tile)),
+          replays.length > 0 && h("h2.apart", { key: "apart" }, "Replays"),
+          h("div.tiles", { key: "replays" }, replays.map(tile)),
+          pager(PAGE, total, "lower pager"),
+        ];
+      }),
     );
   }
 
@@ -77,8 +71,8 @@ function tile(station) {
   const notable = (own) => Boolean(alarmOn(own, station) || beyond(own));
   const all = seriesOf(station);
   const parameters = all.filter((own) => !own.isIndex);
-  const shown = new Set([...parameters].sort((a, b) => notable(b) - notable(a)).slice(0, MOST_ROWS));
-  const hidden = parameters.length - shown.size;
+  const listed = new Set([...parameters].sort((a, b) => notable(b) - notable(a)).slice(0, MOST_ROWS));
+  const hidden = parameters.length - listed.size;
   return h(
     "article.panel.tile",
     {
@@ -101,7 +95,7 @@ function tile(station) {
         "tbody",
         null,
         all.filter((own, place) => own.isIndex && (!place || own.estimate)).map((own) => indexRow(own, station)),
-        parameters.filter((own) => shown.has(own)).map((own) => parameterRow(own, station)),
+        parameters.filter((own) => listed.has(own)).map((own) => parameterRow(own, station)),
       ),
     ),
     hidden > 0 && h("p.quiet", null, `and ${hidden} more`),
@@ -112,18 +106,21 @@ function headline(station, alarm) {
   if (alarm) {
     const more = station.alarm_count > 1 ? `, and ${station.alarm_count - 1} more` : "";
     const when = h("span.quiet", null, `Raised ${moment(alarm.raised)}${more}`);
-    return h("p.headline", null, badge(alarm), h("span", null, !alarm.active && "Over: ", alarm.message, " ", when));
+    const text = [!alarm.active && "Over: ", localTimes(alarm.message), " ", when];
+    return h("p.headline", null, badge(alarm), h("span", null, text));
   }
+  const calm = station.within_limits && !isStale(station) ? "All within limits. No alarms." : "No alarms";
   return h(
     "p.headline.quiet",
     null,
-    station.alarms.length ? `${plural(station.alarms.length, "alarm")} set aside` : "No alarms",
+    station.alarms.length ? `${plural(station.alarms.length, "alarm")} set aside` : calm,
   );
 }
 
 function indexRow(index, station) {
   const attributes = { class: "index", title: index.value == null ? index.reason : null };
-  return row(index, station, attributes, [index.label, indexTags(index)]);
+  const isCaveat = station.within_limits && station.alarm_count > 0; // or else the headline says so
+  return row(index, station, attributes, [index.label, isCaveat && tag("Within limits"), indexTags(index)]);
 }
 
 function parameterRow(parameter, station) {

@@ -2,8 +2,16 @@
 
 import { send } from "../api.js";
 import { h } from "../dom.js";
+import { empty } from "../source.js";
 
-export function signInView(root) {
+export function signInView(root, hasNoUsers) {
+  if (hasNoUsers) {
+    const command = h("code", null, "sondecast account NAME");
+    root.append(
+      empty("Nobody can sign in yet", "There are only tokens. To add a user, run ", command, " on the server."),
+    );
+    return { render() {}, sources: [] };
+  }
   const fault = h("p.fault", { role: "alert" });
   const name = h("input", { name: "name", autocomplete: "username", autocapitalize: "none", required: true });
   const password = h("input", { name: "password", type: "password", autocomplete: "current-password", required: true });

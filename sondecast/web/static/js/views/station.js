@@ -1,92 +1,62 @@
 // One station in full, beside a list of the others.
 
-import { actionButton } from "../actions.js";
+import { maintenanceButtons } from "../actions.js";
 import { alarmTable } from "../alarm-table.js";
-import { address, get, Source, stationPath } from "../api.js";
-import { choice, empty, searchBox } from "../controls.js";
+import { address, stationPath } from "../api.js";
+import { choice } from "../controls.js";
 import { h, patch } from "../dom.js";
-import { moment, number, percent, seconds, sentence, stationLink, timeZone, zone } from "../format.js";
-import { badge, failure, freshness, isStale, notice, stationTags, tag } from "../marks.js";
+import { localTimes, moment, seconds, sentence, timeZone, zone } from "../format.js";
+import { freshness, isStale, stationTags } from "../marks.js";
+import { choose, chosenNumber } from "../route.js";
 import { SeriesCard } from "../series-card.js";
 import { seriesOf } from "../series.js";
-import { prefer, preference } from "../state.js";
+import { empty, notice, shown, Source } from "../source.js";
+import { spanControls, spanOf, spanQuery } from "../span.js";
+import { prefer, preference, state } from "../state.js";
+import { explained } from "./explanation.js";
+import { rail, railQuestion } from "./rail.js";
 
-const SPANS = [
-  [0.5, "30 min"],
-  [6, "6 h"],
-  [48, "2 days"],
-  [168, "Week"],
-  [720, "Month"],
-  [2160, "Quarter"],
-];
-const LEADS = [
-  [0, "Off"],
-  [1, "1"],
-  [6, "6"],
-  [24, "24"],
-];
-const LISTED = 50;
-let search = ""; // kept while moving between stations
+const LEADS = [0, 1, 6, 24];
+const KEYS = {
+  measured: "Measured",
+  gap: "No value",
+  forecast: "Forecast, 40 and 80 % bands",
+  suspect: "Suspect",
+  failed: "Failed",
+};
+
+const lead = () => Math.floor(chosenNumber("lead", Number(preference("lead", 6)), 0, 1000));
 
 export function stationView(root, name) {
   const path = stationPath(name);
-  const hours = () => Number(preference("hours", 48));
-  const lead = () => Number(preference("lead", 6));
   const cards = new Map();
-  const status = new Source(() => get(path), render, 1);
-  const others = new Source(() => get("stations", { q: search, limit: LISTED }), render, 5);
-  const history = new Source(() => get(`${path}/history`, { hours: hours(), lead: lead() }), render, 4);
-  const explanation = new Source(async () => (details.open ? get(`${path}/explanation`) : null), render, 30);
-  status.showsAlarms = others.showsAlarms = true;
-
   const content = h("div", { key: "content" });
   const grid = h("div.cards", { key: "cards" });
   const details = h("details.panel.explanation", { key: "explanation" });
-  details.ontoggle = () => explanation.reset();
-  const find = (text) => {
-    search = text;
-    others.reset();
-  };
-  const choose = (setting) => (value) => {
-    prefer(setting, value);
-    history.reset();
-    render();
-  };
+  const drawn = (table) => address(`${path}/${table}`, { ...spanQuery(), lead: lead() });
+  const status = new Source(() => address(path), render, { seconds: 1, showsAlarms: true });
+  const others = new Source(railQuestion, render, { seconds: 5, showsAlarms: true });
+  const history = new Source(() => drawn("history"), render, { seconds: 4 });
+  const explanation = new Source(() => (details.open ? address(`${path}/explanation`) : null), render, { seconds: 30 });
+  details.ontoggle = () => explanation.refresh();
 
   function render() {
-    const station = status.data;
-    const box = searchBox("Find a station", find, search);
-    const rail = h("nav.rail", { key: "rail", "aria-label": "Stations" }, box, h("ul", null, others.data?.map(entry)));
-    const missing = status.error?.status === 404 && empty("No such station", status.error.message);
-    const stale = station && isStale(station) && "is-stale";
-    patch(root, rail, content);
-    content.className = `content ${stale || ""}`;
-    patch(content, missing || (station && body(station)));
-  }
-
-  function entry(own) {
-    return h(
-      "li",
-      { key: own.station },
-      h(
-        "a",
-        { href: stationLink(own.station), "aria-current": own.station === name && "page" },
-        own.priority ? badge(own) : h("span.badge"),
-        h("span.grow", null, h("b", null, own.station), h("small", null, indexText(own))),
-        isStale(own) && tag("Stale", "stale"),
-      ),
-    );
+    patch(root, rail(others, name), content);
+    content.className = `content ${status.data && isStale(status.data) ? "is-stale" : ""}`;
+    patch(content, status.error?.status === 404 ? empty("No such station", status.error.message) : shown(status, body));
   }
 
   function body(station) {
     const all = seriesOf(station, history.data);
     const outlook = all.find((series) => series.outlook)?.outlook;
     const newest = seconds(station.time);
-    const horizon = outlook ? seconds(outlook.origin) + outlook.q50.length * outlook.step_seconds - newest : 0;
-    const ahead = Math.max(hours() < 1 ? 0 : Math.min(horizon, hours() * 3600), hours() * 100);
-    const span = { start: newest - hours() * 3600, newest, end: newest + ahead };
+    const span = spanOf(
+      newest,
+      outlook ? seconds(outlook.origin) + outlook.q50.length * outlook.step_seconds - newest : 0,
+    );
+    const absence = history.data ? null : history.absence;
     const inputs = [
-      JSON.stringify([span, outlook?.origin, all.map((own) => own.time)]),
+      JSON.stringify([span, absence, outlook?.origin, all.map((own) => [own.time, own.low, own.high])]),
       history.data,
       timeZone(),
       document.documentElement.dataset.theme,
@@ -96,16 +66,18 @@ export function stationView(root, name) {
       grid,
       all.map((series) => cards.get(series.key).element),
     );
-    for (const series of all) cards.get(series.key).render(series, station, span, inputs);
-    patch(details, h("summary", null, "What the forecast drew on"), explained(explanation.data, station));
+    for (const series of all) cards.get(series.key).render(series, station, { ...span, absence }, inputs);
+    patch(details, h("summary", null, "What the forecast drew on"), explained(explanation, station));
+    const cause = history.error && !state.lost && localTimes(history.error.message);
     return [
       heading(station),
-      station.maintenance_until &&
-        notice(`In maintenance until ${moment(station.maintenance_until)}. Its alarms are out of service.`),
+      station.maintenance_until
+        ? notice(`In maintenance until ${moment(station.maintenance_until)}. Its readings are not used.`)
+        : station.within_limits && h("p.verdict", { key: "verdict" }, verdict(station)),
       station.alarms.length > 0 && alarmTable(station.alarms, { withStation: false }),
-      toolbar(station, outlook),
-      failure(status, "These values are not current.") ||
-        failure(history, "History is unavailable. Latest values, forecasts and alarms are current."),
+      h("div.toolbar.options", { key: "span" }, spanControls(span)),
+      legend(station, outlook),
+      cause && notice(`History is unavailable. Latest values, forecasts and alarms are current. ${cause}`, "warning"),
       grid,
       outlook && details,
     ];
@@ -124,32 +96,12 @@ export function stationView(root, name) {
         freshness(station),
       ),
       h("a.button", { href: `#/history/${encodeURIComponent(name)}` }, "Alarm history"),
-      h("a.button", { href: address(`${path}/readings.csv`, { hours: hours() }), download: true }, "Export CSV"),
-      actionButton(station.maintenance_until ? "end_maintenance" : "start_maintenance", [{ station: name }]),
-    );
-  }
-
-  function toolbar(station, outlook) {
-    const step = (outlook?.step_seconds ?? 3600) / 3600;
-    const leads = LEADS.map(([steps, text]) => [steps, steps ? `${Number((steps * step).toFixed(2))} h` : text]);
-    const keys = [
-      ["measured", "Measured"],
-      ["forecast", "Forecast, 40 and 80 % bands"],
-      ["suspect", "Suspect"],
-      ["failed", "Failed"],
-    ];
-    return h(
-      "div.toolbar.options",
-      { key: "options" },
-      choice("History shown", SPANS, hours(), choose("hours")),
       h(
-        "span.legend.grow",
-        null,
-        keys.map(([kind, text]) => h("span", null, h("i", { class: kind }), text)),
-        `Times in ${zone(station.time)}`,
+        "a.button",
+        { href: drawn("chart.csv"), download: true, title: "Readings, indices and forecasts" },
+        "Export CSV",
       ),
-      h("span.legend", null, h("span", null, h("i.earlier"), "Earlier forecast")),
-      choice("Show what was forecast this long before", leads, lead(), choose("lead")),
+      maintenanceButtons(station),
     );
   }
 
@@ -160,39 +112,26 @@ export function stationView(root, name) {
   };
 }
 
-function indexText({ wqi, grade, estimate, beyond, maintenance_until: maintenance }) {
-  if (maintenance) return "In maintenance";
-  const verdict = beyond.length ? `${beyond.length} past limit` : sentence(grade);
-  return wqi == null ? "No index" : `${estimate ? "Estimate ≈" : "Index"} ${number(wqi)} · ${verdict}`;
-}
+const verdict = (station) =>
+  isStale(station) ? "All values were within their limits when last heard." : "All values are within their limits.";
 
-function explained(explanation, station) {
-  if (!explanation) return h("p.quiet", null, "Nothing to show yet.");
-  const label = (name) => station.parameters.find((own) => own.name === name)?.label ?? name;
-  const leading = (shares) =>
-    Object.entries(shares)
-      .sort((a, b) => b[1] - a[1])
-      .slice(0, 3);
-  return [
+function legend(station, outlook) {
+  const step = (outlook?.step_seconds ?? 3600) / 3600;
+  const leads = LEADS.map((steps) => [steps, steps ? `${Number((steps * step).toFixed(2))} h` : "Off"]);
+  const chooseLead = (chosen) => {
+    prefer("lead", chosen);
+    choose({ lead: chosen });
+  };
+  return h(
+    "div.toolbar.options",
+    { key: "legend" },
     h(
-      "dl",
+      "span.legend.grow",
       null,
-      Object.entries(explanation.drew_on).map(([name, shares]) => [
-        h("dt", null, label(name)),
-        h(
-          "dd",
-          null,
-          leading(shares)
-            .map(([other, share]) => `${label(other)} ${percent(share)}`)
-            .join(", "),
-        ),
-      ]),
+      Object.entries(KEYS).map(([kind, text]) => h("span", null, h("i", { class: kind }), text)),
+      `Times in ${zone(station.time)}`,
     ),
-    h(
-      "p.quiet",
-      null,
-      `These are the network's shares of attention, and do not show cause. Model ${station.model}. `,
-      `Tucker ranks ${explanation.ranks.join(" × ")} rebuild the window with an error of ${percent(explanation.error)}.`,
-    ),
-  ];
+    h("span.legend", null, h("span", null, h("i.earlier"), "Earlier forecast")),
+    choice("Show what was forecast this long before", leads, lead(), chooseLead),
+  );
 }

@@ -1,12 +1,11 @@
+"""`sondecast run` as a utility has it: with a broker, a receiver, and readings of the present."""
+
 import json
 import time
 
-import pytest
-
 from sondecast.domain.clock import MINUTE, SECOND, to_datetime
 from tests.field.bench import water
-from tests.notify.receivers import Hook, listening
-from tests.servers import Mosquitto, wait_for
+from tests.servers import wait_for
 from tests.services import send
 
 
@@ -64,9 +63,3 @@ class Plant:
         while not self.hook.got.empty():
             self._told += self.hook.got.get()["message"].splitlines()
         return [line for line in self._told if text in line]
-
-
-@pytest.fixture
-def plant(tmp_path, start_server, service):
-    with listening(Hook) as hook:
-        yield Plant(tmp_path / "plant", start_server(Mosquitto, Mosquitto.LOSSLESS), hook, service)
