@@ -18,7 +18,7 @@ const FIGURES = {
   conflicts: ["Conflicts", "Another value for the same time"],
   missing: ["Missing values", "Sent as null or NaN"],
   set_aside: ["Unreadable", "Messages and values"],
-  rejected: ["Rejects", "Entries for the list below"],
+  rejected: ["Rejects", "Entries for the list above"],
   rejects_unlisted: ["Unlisted rejects", "Beyond a device's hourly share"],
   notices: ["Notices", "Doubts about what was kept"],
   ignored: ["Ignored", "Messages that are no readings"],
