@@ -13,13 +13,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from aiokafka.helpers import create_ssl_context
 from aiokafka.partitioner import murmur2
 
 from sondecast.domain.errors import SondecastError, plainly
+from sondecast.stream.kafka_topics import TOPICS, create_topics, uncompacted_topics
 from sondecast.stream.records import Record, divide, pieces
 from sondecast.stream.settings import KafkaSettings, Topic
 
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 
-TOPICS: tuple[Topic, ...] = ("log", "state", "board")
 _RECORD_BYTES = 900_000  # a broker takes about a million by default
 _TIMEOUT = 20.0
 
@@ -121,7 +120,8 @@ class KafkaLink:
                 try:
                     await producer.start()
                     if producer.client.cluster.controller:  # librdkafka's broker has none
-                        await self._create_topics()
+                        async with self._admin() as admin:
+                            await create_topics(admin, self.settings)
                     counts = {len(await producer.partitions_for(self.settings.topic(name))) for name in TOPICS}
                     if len(counts) > 1:
                         raise SondecastError(f"The topics {self.settings.prefix}-* must have equally many partitions.")
@@ -131,32 +131,10 @@ class KafkaLink:
                 self._producer, self._partitions = producer, counts.pop()
             return self._producer
 
-    async def _create_topics(self) -> None:
-        """Where that is not permitted, they must exist or be created by the broker."""
-        settings = self.settings
-        with suppress(KafkaError):
-            async with self._admin() as admin:
-                existing, brokers = await admin.list_topics(), (await admin.describe_cluster())["brokers"]
-                if absent := [name for name in TOPICS if settings.topic(name) not in existing]:
-                    shape = (settings.partitions, settings.replicas or min(len(brokers), 3))
-                    policy = {name: {"cleanup.policy": "delete" if name == "log" else "compact"} for name in absent}
-                    # Compaction spares the newest segment, which by default grows to a gigabyte.
-                    small = {"segment.bytes": str(32 << 20)}
-                    await admin.create_topics(
-                        [NewTopic(settings.topic(name), *shape, topic_configs=policy[name] | small) for name in absent]
-                    )
-
     async def _uncompacted(self) -> list[str]:
-        topics = [self.settings.topic(name) for name in TOPICS if name != "log"]
         with suppress(KafkaError):
             async with self._admin() as admin:
-                asked = [ConfigResource(ConfigResourceType.TOPIC, topic, {"cleanup.policy": None}) for topic in topics]
-                found = [resource for answer in await admin.describe_configs(asked) for resource in answer.resources]
-                return [
-                    topic
-                    for *_, topic, entries in found
-                    if any(entry[:2] == ("cleanup.policy", "delete") for entry in entries)
-                ]
+                return await uncompacted_topics(admin, self.settings)
         return []
 
     @asynccontextmanager
