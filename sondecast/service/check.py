@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from sondecast.domain.clock import HOUR
 from sondecast.domain.errors import SondecastError
 from sondecast.engine.board import Board
 from sondecast.engine.health import Health
@@ -71,6 +73,7 @@ def _store(settings: Settings) -> Iterator[tuple[bool, str]]:
     with closing(open_store(settings.influx, settings.data_dir)) as store:
         name = store.connect()
         store.rejects(1)
+        store.readings("check", time.time_ns() - HOUR, time.time_ns())  # as the page would ask
         yield True, name
 
 

@@ -17,7 +17,7 @@ from sondecast.domain.flags import GOOD
 from sondecast.domain.readings import Reject
 from sondecast.engine.outputs import DECILE_NAMES, Outputs
 from sondecast.storage.frames import FORECAST_COLUMNS, INDEX_COLUMNS, READING_COLUMNS, timed_frame
-from sondecast.storage.influx_server import InfluxServer, Refused
+from sondecast.storage.influx_server import InfluxServer, Refused, quoted
 from sondecast.storage.lines import lines_of, read_text, reject_line
 from sondecast.storage.settings import InfluxSettings
 
@@ -86,19 +86,17 @@ class InfluxStore:
         return sorted(found["value"]) if len(found) else []
 
     def newest(self, station: str) -> int | None:
-        query = f"SELECT * FROM reading {_where(_EARLIEST, _LATEST)} ORDER BY time DESC LIMIT 1"
-        found = self._server.query(query, station=station)
+        found = self._select("* FROM reading", _EARLIEST, _LATEST, 1, newest_first=True, station=station)
         return int(found["time"].iloc[0]) if len(found) else None
 
     def readings(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
-        wide = self._earliest("* FROM reading", station, start, end, limit)
-        flags = self._earliest("* FROM flag", station, start, wide["time"].iloc[-1], None) if len(wide) else wide
+        wide = self._select("* FROM reading", start, end, limit, station=station)
+        flags = self._select("* FROM flag", start, wide["time"].iloc[-1], station=station) if len(wide) else wide
         merged = _long(wide, "value").merge(_long(flags, "flag"), how="left", on=["time", "parameter"])
         return timed_frame(merged.fillna({"flag": GOOD}), READING_COLUMNS)
 
     def forecasts(self, station: str, start: int, end: int, lead: int) -> pd.DataFrame:
-        query = f"SELECT * FROM forecast {_where(start, end)} AND lead = $lead"
-        wide = self._server.query(query, station=station, lead=str(lead))
+        wide = self._select("* FROM forecast", start, end, station=station, lead=str(lead))
         rows = []
         for name in (column.removesuffix("_q50") for column in wide.columns if column.endswith("_q50")):
             known = wide.dropna(subset=f"{name}_q50")
@@ -107,34 +105,48 @@ class InfluxStore:
         return timed_frame(rows, FORECAST_COLUMNS)
 
     def indices(self, station: str, start: int, end: int, limit: int | None = None) -> pd.DataFrame:
-        found = self._earliest('"index", value, class, worst FROM wqi', station, start, end, limit)
+        found = self._select('"index", value, class, worst FROM wqi', start, end, limit, station=station)
         if len(found):
             for column in ("class", "worst"):
                 found[column] = pd.Categorical(found[column].fillna("")).rename_categories(read_text)
         return timed_frame(found, INDEX_COLUMNS)
 
     def transitions(self, station: str | None, start: int, end: int, limit: int) -> list[Transition]:
-        query = f"SELECT * FROM alarm {_where(start, end, station is not None)} ORDER BY time DESC LIMIT {limit:d}"
-        found = self._server.query(query, station=station or "")
+        found = self._select("* FROM alarm", start, end, limit, newest_first=True, station=station)
         return [Transition(**_fields(Transition, row, _TAGS)) for row in found.to_dict("records")]
 
     def rejects(self, limit: int, until: int = _LATEST) -> list[Reject]:
-        found = self._server.query(f"SELECT * FROM reject WHERE time <= {until:d} ORDER BY time DESC LIMIT {limit:d}")
+        found = self._select("* FROM reject", _EARLIEST, until, limit, newest_first=True)
         return [Reject(**_fields(Reject, row, ())) for row in found.to_dict("records")]
 
     def close(self) -> None:
         self._server.close()
 
-    def _earliest(self, columns: str, station: str, start: int, end: int, limit: int | None) -> pd.DataFrame:
+    def _select(
+        self,
+        columns: str,
+        start: int,
+        end: int,
+        limit: int | None = None,
+        *,
+        newest_first: bool = False,
+        **tags: str | None,
+    ) -> pd.DataFrame:
         """A server with `max-row-limit` cuts its answer short, so it is asked again from the last time that it gave."""
+        whose = "".join(f"{tag} = {quoted(value)} AND " for tag, value in tags.items() if value is not None)
+        order = "DESC" if newest_first else "ASC"
         parts: list[pd.DataFrame] = []
         while True:
+            span = f"time >= {max(start, _EARLIEST):d} AND time <= {min(end, _LATEST):d}"
             most = f" LIMIT {limit - sum(map(len, parts)):d}" if limit else ""
-            part = self._server.query(f"SELECT {columns} {_where(start, end)}{most}", station=station)
-            if not part.attrs["partial"] or part["time"].iloc[-1] == start:
+            part = self._server.query(f"SELECT {columns} WHERE {whose}{span} ORDER BY time {order}{most}")
+            if not part.attrs["partial"]:
                 return pd.concat([*parts, part], ignore_index=True) if parts else part
-            start = part["time"].iloc[-1]
-            parts.append(part[part["time"] < start])
+            last = part["time"].iloc[-1]
+            if last == part["time"].iloc[0]:
+                raise Refused(self._server.settings.url, 200, "more rows share one time than its max-row-limit allows")
+            parts.append(part[part["time"] != last])
+            start, end = (start, last) if newest_first else (last, end)
 
 
 def _requests(parts: Iterable[pa.StringArray]) -> Iterator[pa.StringArray]:
@@ -151,11 +163,6 @@ def _requests(parts: Iterable[pa.StringArray]) -> Iterator[pa.StringArray]:
             size += piece.nbytes
     if held:
         yield pa.concat_arrays(held)
-
-
-def _where(start: int, end: int, one_station: bool = True) -> str:
-    whose = "station = $station AND " if one_station else ""
-    return f"WHERE {whose}time >= {max(start, _EARLIEST):d} AND time <= {min(end, _LATEST):d}"
 
 
 def _long(wide: pd.DataFrame, name: str) -> pd.DataFrame:

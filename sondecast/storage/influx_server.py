@@ -15,6 +15,8 @@ from sondecast.storage.settings import InfluxSettings
 
 _TIMEOUT = (5, 60)  # seconds to connect, and to answer
 _PING_TIMEOUT = (5, 5)
+# 1.x reads a carriage return or a NUL as the end of a line or of the statement. No name has one.
+_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", **dict.fromkeys("\n\r\0", r"\n")})
 
 
 class Refused(StoreUnavailable):
@@ -59,12 +61,9 @@ class InfluxServer:
     def write(self, lines: bytes) -> None:
         self._call("POST", "/write", {"db": self.settings.database}, lines)
 
-    def query(self, statement: str, **values: str) -> pd.DataFrame:
-        """Times are nanoseconds. `$name` in the statement stands for `values[name]`.
-
-        `attrs["partial"]` says that the server has left out the last rows.
-        """
-        fields = {"db": self.settings.database, "q": statement, "epoch": "ns", "params": json.dumps(values)}
+    def query(self, statement: str) -> pd.DataFrame:
+        """Times are nanoseconds. `attrs["partial"]` says that the server has left out the last rows."""
+        fields = {"db": self.settings.database, "q": statement, "epoch": "ns"}
         answer = self._call("GET" if statement.startswith(("SELECT", "SHOW")) else "POST", "/query", fields)
         try:
             (result,) = json.loads(answer.data).get("results") or [{}]
@@ -118,6 +117,11 @@ class InfluxServer:
             cause = "it does not answer" if "timed out" in cause else cause
             raise StoreUnavailable(f"Cannot reach InfluxDB at {self.settings.url}: {cause}.") from None
         return answer
+
+
+def quoted(text: str) -> str:
+    """An InfluxQL string. Bound parameters would be neater, but early releases of 3.x ignore them."""
+    return f"'{text.translate(_ESCAPES)}'"
 
 
 def _reason(error: ApiException) -> str:

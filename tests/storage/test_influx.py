@@ -1,12 +1,14 @@
 """What is particular to InfluxDB: its refusals and its sign-in."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 import requests
 
-from sondecast.domain.readings import Readings
+from sondecast.domain.clock import HOUR
+from sondecast.domain.readings import Readings, Reject
 from sondecast.engine.engine import Engine
 from sondecast.engine.history import StoreUnavailable
 from sondecast.engine.settings import EngineSettings
@@ -94,3 +96,30 @@ def test_a_long_write_gets_through_a_server_that_keeps_timing_out(influx, output
                 break
     assert proxy.faults_served > 3
     assert influx.query("SELECT count(ph) FROM reading")[0]["count"] == len(influx.query("SELECT value FROM wqi")) == 96
+
+
+def test_a_server_that_cuts_its_answers_short_gives_the_same_history(start_server):
+    spikes = river(days=1).assign(station="a")
+    spikes = pd.concat([spikes, spikes.assign(station="b", time=spikes["time"] + pd.Timedelta("1s"))])
+    spikes.loc[spikes["time"].dt.hour % 4 == 0, "ph"] = 3
+    outputs = Engine(EngineSettings(), None).step(Readings.from_frame(spikes))
+    rejects = [Reject(number * HOUR, "udp", "Not JSON.") for number in range(50)]
+    answers = []
+    for limit in (0, 4):
+        server = start_server(Influx, f"max-row-limit = {limit}")
+        with closing(InfluxStore(InfluxSettings(url=server.url))) as store:
+            store.connect()
+            store.write([replace(outputs, rejects=rejects)])
+            tables = store.readings("a", 0, 2**62), store.indices("a", 0, 2**62)
+            lists = store.transitions(None, 0, 2**62, 1000), store.transitions("b", 0, 2**62, 5), store.rejects(45)
+            answers.append([*(table.to_dict("records") for table in tables), *lists])
+    for whole, pieced in zip(*answers, strict=True):
+        assert len(whole) > 4 and sorted(map(str, pieced)) == sorted(map(str, whole))
+
+
+@pytest.mark.parametrize("name", ["' OR station != '", "\\' OR station =~ /./ --", "a\\", "a\nb", "a\rb", "a\0b"])
+def test_a_name_stays_text_in_a_query(influx, outputs, name):
+    with closing(InfluxStore(InfluxSettings(url=influx.url))) as store:
+        store.connect()
+        store.write(outputs)
+        assert store.newest(outputs[0].readings.stations[0]) and store.newest(name) is None
