@@ -90,7 +90,7 @@ def latency(rate, lean):
     table, deciding = fleet(STATIONS, np.arange(1, minutes + 1)), {}
     for station in random.choice(STATIONS, 300, replace=False):
         rows = np.arange(random.integers(10, minutes - 5), minutes) * len(STATIONS) + station
-        table.loc[rows, "ph"] = 4 + np.arange(len(rows)) % 3 * 0.01
+        table.loc[rows, "ph"] = 5.8 + np.arange(len(rows)) % 3 * 0.01  # a grave breach has a shorter on-delay
         deciding[rows[2]] = f"s{station:05}"
     messages, sent, done = single_messages(table), {}, []
     with Rig(lean) as rig, ThreadPoolExecutor() as pool:
@@ -101,6 +101,7 @@ def latency(rate, lean):
         finally:
             done.append(True)
         delays = [watching.result()[station] - moment for station, moment in sent.items()]
+    assert min(delays) > 0, "An alarm came before the reading that was taken to decide it."
     median, most, longest = np.percentile(delays, [50, 99, 100])
     print(f"{len(delays)} alarms at {rate:,} readings/s: median {median:.2f} s, 99 % {most:.2f} s, all {longest:.2f} s")
 
@@ -117,7 +118,7 @@ def fleet_(stations, lean):
         rig.settle(readings=stations)
         closing, breach = (
             single_messages(fleet(numbers, [60])),
-            single_messages(fleet([0], [61, 62, 63]).assign(ph=[4, 4.1, 4])),
+            single_messages(fleet([0], [61, 62, 63]).assign(ph=[5.8, 5.81, 5.8])),
         )
         before, began = rig.cpu(), time.monotonic()
         rig.send(closing + breach)
