@@ -16,5 +16,7 @@ def plainly(error: object) -> str:
 
     >>> plainly("Failed to establish a new connection: [Errno 111] Connection refused")
     'Connection refused'
+    >>> plainly("('Connection aborted.', ConnectionResetError(104, 'Connection reset by peer'))")
+    'Connection reset by peer'
     """
-    return re.sub(r".*\[Errno -?\d+\] ", "", str(error)).rstrip(".")
+    return re.sub(r".*\[Errno -?\d+\] |.*Error\(\d+, '(.*)'\)+$", r"\1", str(error)).rstrip(".")

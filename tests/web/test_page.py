@@ -117,14 +117,16 @@ def test_trouble_is_said_plainly_and_the_page_recovers(scene, page):
 def test_users_text_stays_text_and_fits_a_phone(scene, url, page):
     text = "<img src=x onerror=alert(1)> 100% & " + "w" * 80
     scene.add(text, alarm(text, message=text, operator=text, comment=text))
-    scene.store.rejected.append(Reject(OLD, text, text, text, text))
+    scene.store.rejected.append(Reject(time.time_ns(), text, text, text, text))
     scene.store.trail.append(
         Transition("1", text, OLD, "k", "limit", "", "raised", "normal", "low", text, operator=text)
     )
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(url)
+    headings = {"Overview": "Stations", "History": "Alarm history"}
     for link in (text, "Overview", "Alarms", "History", "System"):
         page.get_by_role("link", name=link).first.click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text(headings.get(link, link))
         expect(page.locator("main")).to_contain_text(text)
         assert page.locator("main img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, link
