@@ -120,10 +120,10 @@ class LifeCycle:
 
     def _raise(self, change: Change, time: int, received: int) -> Transition:
         alarm, before = self._new(change.key, change, time, received), self.alarms.get(change.key)
-        if before and before.state == "shelved" and _is_shelved_with(before, change):
+        if before and before.state == "shelved" and _covers(before, change):
             kept = ("state", "priority", "shelved_until", "operator", "comment")
             alarm = replace(alarm, **{name: getattr(before, name) for name in kept})
-        elif before and before.state == "returned" and before.kind == "limit" and not _tells_of(alarm, before):
+        elif before and before.state == "returned" and before.kind == "limit" and not _covers(alarm, before):
             held = self.alarms.get(key := f"{before.key}{EARLIER}{before.side}")
             if not (held and is_graver(held.priority, before.priority)):
                 self.alarms[key] = replace(before, key=key)
@@ -131,14 +131,14 @@ class LifeCycle:
 
     def _escalate(self, alarm: Alarm, change: Change, time: int) -> Transition:
         worse = replace(alarm, priority=change.priority, message=change.message, value=change.value)
-        if not (alarm.state == "shelved" and _is_shelved_with(alarm, change)):
+        if not (alarm.state == "shelved" and _covers(alarm, change)):
             worse = replace(worse, state=self._state_at(time), shelved_until=None, operator="", comment="")
         return self._set(worse, "escalated", time)
 
     def _note_past(self, change: Change, time: int, received: int) -> list[Transition]:
         """It is listed under its own key if that is free, and otherwise beside the alarm that holds the key."""
         key, present = change.key, self.alarms.get(change.key)
-        if present and present.state == "shelved" and _is_shelved_with(present, change):
+        if present and present.state == "shelved" and _covers(present, change):
             return []
         if present and (present.state != "returned" or present.side != change.side):
             key = f"{key}{EARLIER}{change.side}"
@@ -258,14 +258,9 @@ def _cleared(alarm: Alarm, change: Change, time: int, received: int) -> Alarm:
     return replace(alarm, state=state, active=False, cleared=time, message=change.message or alarm.message)
 
 
-def _is_shelved_with(alarm: Alarm, change: Change) -> bool:
-    """Shelving covers the condition that was shelved, and nothing graver."""
-    return alarm.side == change.side and not is_graver(change.priority, alarm.priority)
-
-
-def _tells_of(alarm: Alarm, unseen: Alarm) -> bool:
-    """Whether the alarm can take the place of one that nobody has acknowledged."""
-    return alarm.side == unseen.side and not is_graver(unseen.priority, alarm.priority)
+def _covers(alarm: Alarm, other: Alarm | Change) -> bool:
+    """Whether the alarm, or its shelving, stands for the other too: the same side, and nothing graver."""
+    return alarm.side == other.side and not is_graver(other.priority, alarm.priority)
 
 
 def _is_worse(change: Change, alarm: Alarm) -> bool:

@@ -18,6 +18,10 @@ HISTORY_AFTER = 2 * DAY  # what ended this long before it was heard of needs no 
 EARLIER = ":was-"  # and a side, after the key of a breach that is over and has had to make way: `limit:ph:was-low`
 
 
+def key_of(kind: str, subject: str, variant: str = "") -> str:
+    return ":".join(filter(None, (kind, subject, variant)))
+
+
 def is_graver(priority: Priority, than: Priority) -> bool:
     return PRIORITIES.index(priority) > PRIORITIES.index(than)
 
@@ -45,7 +49,7 @@ class Change(NamedTuple):
 
     @property
     def key(self) -> str:
-        return ":".join(filter(None, (self.kind, self.subject, self.variant)))
+        return key_of(self.kind, self.subject, self.variant)
 
 
 @dataclass(frozen=True)

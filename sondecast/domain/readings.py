@@ -36,10 +36,10 @@ class Reject:
     fault: str = ""  # the part at fault and its place in the message
     count: int = 1  # of such faults in the message
 
-    @property
-    def kind(self) -> str:
-        """The reason without its particulars, but for a key that it starts with."""
-        return re.sub(r"(^'[^']*')|'[^']*'|(?<!\w)[-+]?\d[\d,.:TZe+-]*", lambda own: own[1] or "…", self.reason)
+
+def kind_of(reason: str) -> str:
+    """A reject's reason without its particulars, but for a key that it starts with."""
+    return re.sub(r"(^'[^']*')|'[^']*'|(?<!\w)[-+]?\d[\d,.:TZe+-]*", lambda own: own[1] or "…", reason)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sondecast.alarms.annunciator import Annunciator
 from sondecast.alarms.breach import BreachAlarms
 from sondecast.alarms.limit import LimitAlarms
-from sondecast.alarms.records import Alarm, Change, Transition
+from sondecast.alarms.records import Alarm, Change, Transition, key_of
 from sondecast.alarms.trail import open_alarms
 from sondecast.domain.fleet import Fleet
 from sondecast.domain.names import ESTIMATE_SUFFIX
@@ -71,7 +71,7 @@ class Review:
     def _clear(self, station: int, alarms: Sequence[Alarm], now: int, why: str) -> list[Transition]:
         transitions = []
         for alarm in alarms:
-            variant = alarm.key.removeprefix(Change(0, alarm.kind, alarm.subject, False).key).removeprefix(":")
+            variant = alarm.key.removeprefix(key_of(alarm.kind, alarm.subject)).removeprefix(":")
             change = Change(0, alarm.kind, alarm.subject, False, variant=variant, comment=why)
             transitions += self._alarms.of(station).change(change, now, now)
         return transitions

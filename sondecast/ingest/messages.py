@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sondecast.domain.errors import SondecastError
-from sondecast.domain.readings import Reading, Reject
+from sondecast.domain.readings import Reading, Reject, kind_of
 
 KEPT_BYTES = 4096  # of a rejected payload
 MOST_REJECTS = 20  # kept for one message
@@ -92,7 +92,7 @@ class Report:
         self.rejects += 1
         self.explained = True
         kinds, rejects = self._kinds or {}, self.into.rejects
-        self._kinds, kind = kinds, (station, Reject(0, "", reason).kind)
+        self._kinds, kind = kinds, (station, kind_of(reason))
         if kind not in kinds and len(kinds) >= MOST_REJECTS:
             reason = "More of this message was set aside than is listed."
             kind = "", reason

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sondecast.alarms.records import Transition
+from sondecast.alarms.records import Transition, key_of
 from sondecast.domain.arrays import Ints
 from sondecast.domain.flags import GOOD
 from sondecast.domain.readings import Readings, Reject
@@ -131,7 +131,7 @@ def _transition(transition: Transition) -> str:
     fields = dict(vars(transition))
     tags = {name: fields.pop(name) for name in ("event", "kind", "station", "subject")}
     # Points that share a time and tags overwrite each other, and `limit:ph:was-low` has the tags of `limit:ph`.
-    variant = transition.key.removeprefix(":".join(filter(None, (transition.kind, transition.subject))))
+    variant = transition.key.removeprefix(key_of(transition.kind, transition.subject))
     time = fields.pop("time") + zlib.crc32(variant.encode()) % 997
     value = None if transition.value is None or not np.isfinite(transition.value) else float(transition.value)
     return _line("alarm", tags, fields | {"value": value}, time)

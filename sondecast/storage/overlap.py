@@ -10,7 +10,7 @@ from sondecast.domain.flags import FAIL
 from sondecast.domain.readings import Readings
 from sondecast.engine.admission import CONFLICT_REASON, reject_row
 from sondecast.engine.history import History, pages
-from sondecast.engine.outputs import Outputs
+from sondecast.engine.outputs import IndexValues, Outputs
 
 
 class Overlap(NamedTuple):
@@ -55,18 +55,14 @@ def only_new(outputs: Outputs, repeats: Bools) -> Outputs:
     if not repeats.any():
         return outputs
     kept = outputs.keep(~repeats)
-    rows = pd.MultiIndex.from_arrays(
-        [np.array(kept.readings.stations, object)[kept.readings.station], kept.readings.time]
-    )
-    stale = pd.MultiIndex.from_arrays(
-        [np.array(outputs.readings.stations, object)[outputs.readings.station], outputs.readings.time]
-    ).difference(rows)
-    kept.indices = [
-        own.without(pd.MultiIndex.from_arrays([np.array(own.stations, object)[own.station], own.time]).isin(stale))
-        for own in outputs.indices
-    ]
+    stale = _rows(outputs.readings).difference(_rows(kept.readings))
+    kept.indices = [own.without(_rows(own).isin(stale)) for own in outputs.indices]
     kept.indices = [own for own in kept.indices if len(own.time)]
     return kept
+
+
+def _rows(table: Readings | IndexValues) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([np.array(table.stations, object)[table.station], table.time])
 
 
 def without_repeats(history: History, outputs: Outputs) -> Outputs:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from itertools import islice
 
 from sondecast.engine.health import Passing
 
@@ -54,6 +55,4 @@ class Losses:
 
 def _named(stations: set[str]) -> str:
     more = len(stations) - _MOST_NAMED
-    return ", ".join(name for name, _ in zip(stations, range(_MOST_NAMED), strict=False)) + f" and {more:,} more" * (
-        more > 0
-    )
+    return ", ".join(islice(stations, _MOST_NAMED)) + (f" and {more:,} more" if more > 0 else "")

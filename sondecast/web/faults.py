@@ -1,7 +1,7 @@
 """Rejected messages by device and reason, so that one noisy logger hides no other."""
 
 from sondecast.domain.clock import DAY
-from sondecast.domain.readings import Reject
+from sondecast.domain.readings import Reject, kind_of
 from sondecast.engine.history import History
 from sondecast.web.schemas import history as schemas
 
@@ -15,9 +15,9 @@ def faulty_devices(store: History, now: int) -> schemas.Devices:
     found: dict[str, dict[str, tuple[Reject, int, int]]] = {}  # by device and kind: the latest, the first time, a count
     rejects, since = _newest(store, now - _SPAN, now + DAY)
     for reject in rejects:
-        faults = found.setdefault(reject.station or reject.source, {})
-        latest, _, count = faults.get(reject.kind, (reject, 0, 0))
-        faults[reject.kind] = latest, reject.received, count + reject.count
+        faults, kind = found.setdefault(reject.station or reject.source, {}), kind_of(reject.reason)
+        latest, _, count = faults.get(kind, (reject, 0, 0))
+        faults[kind] = latest, reject.received, count + reject.count
     devices = [
         schemas.Device(
             device=device,
