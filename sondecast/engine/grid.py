@@ -6,7 +6,7 @@ the grid and leaves that forecast as it was.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from sondecast.engine.admission import OLD
 from sondecast.engine.contexts import concat_contexts, context_of
 from sondecast.forecaster.windows import Context
 from sondecast.state.fleet import MOST_PARAMETERS, Fleet
+from sondecast.state.rings import AllRings, Ring
 from sondecast.state.samples import Samples
-from sondecast.state.schema import Row, Rows
+from sondecast.state.schema import Count16, Float32, Row, Rows
 
 CHUNK = 560  # series copied out at a time: about a tenth of a second of forecasting
 _SLOTS = 16  # parts of a step; one bit each says that a sample has been seen there
 ALL_SLOTS = (1 << _SLOTS) - 1
-_MOST_SAMPLES = 65_535
+MOST_SAMPLES = 65_535
 _BY_CASE = 6  # of the first fields of `Closed`
 
 
@@ -32,10 +33,10 @@ class _Clock(Row):
     open: bool
 
 
-class Cells(Row):
-    mean: Annotated[Floats, "f4", "window"]
-    count: Annotated[Ints, "u2", "window"]
-    seen: Annotated[Ints, "u2", "window"]
+class Cell(Row):
+    mean: Float32
+    count: Count16
+    seen: Count16
 
 
 class _Priming(Row):
@@ -53,7 +54,7 @@ class GridState(NamedTuple):
     window: int
     members: Ints
     clocks: Rows[_Clock]
-    cells: Rows[Cells]
+    cells: AllRings[Cell]
     rules: Rows[_Rule]
 
 
@@ -114,7 +115,7 @@ class Grid:
     def _lay_out(self, step: int, window: int) -> None:
         self.step, self.window = step, window
         self._clocks = self._fleet.per_station("grid", _Clock, step=step, window=window)
-        self._cells = self._fleet.per_series("grid", Cells, step=step, window=window)
+        self._cells = self._fleet.rings("grid", Cell, step, window)
         room = CHUNK + 2 * MOST_PARAMETERS
         self._out = Closed._make([*np.zeros((8, room + 1), np.int64), np.zeros((room, window), np.float32), None])
         self._cases = np.zeros(1, np.int64)
@@ -127,7 +128,7 @@ class Grid:
     @property
     def state(self) -> GridState:
         members = self._fleet.members
-        return GridState(self.step, self.window, members, self._clocks.rows, self._cells.rows, self._rules.rows)
+        return GridState(self.step, self.window, members, self._clocks.rows, self._cells.rings, self._rules.rows)
 
     def reshape(self, step: int, window: int) -> None:
         """With another step or window, the grid starts empty, and every station is `unprimed`."""
@@ -229,32 +230,32 @@ def _add(
 
 
 @compiled
-def mark(ring: Cells, time: int, step: int, verdict: int, to_past_sum: bool) -> bool:
+def mark(ring: Ring[Cell], time: int, step: int, verdict: int, to_past_sum: bool) -> bool:
     """Note that a sample has come for this time. False if it may well be a repeat.
 
     The sum of a past step that came whole from the store is taken to hold the sample already.
     """
     k = -(-time // step)
-    cell, slot = k % len(ring.mean), 1 << (k * step - time) * _SLOTS // step
-    from_store = ring.count[cell] == 1 and ring.seen[cell] == ALL_SLOTS
-    repeat = (verdict == OLD and (ring.seen[cell] & slot) != 0) or (to_past_sum and from_store)
-    ring.seen[cell] |= slot
+    cell, slot = ring[k % len(ring)], 1 << (k * step - time) * _SLOTS // step
+    from_store = cell.count == 1 and cell.seen == ALL_SLOTS
+    repeat = (verdict == OLD and (cell.seen & slot) != 0) or (to_past_sum and from_store)
+    cell.seen |= slot
     return not repeat
 
 
 @compiled
-def enter(ring: Cells, k: int, value: float, summed: bool) -> None:
-    cell = k % len(ring.mean)
+def enter(ring: Ring[Cell], k: int, value: float, summed: bool) -> None:
+    cell = ring[k % len(ring)]
     if abs(value) < 1e30:
-        ring.count[cell] = min(ring.count[cell] + 1, _MOST_SAMPLES)
-        ring.mean[cell] += value if summed else (value - ring.mean[cell]) / ring.count[cell]
+        cell.count = min(cell.count + 1, MOST_SAMPLES)
+        cell.mean += value if summed else (value - cell.mean) / cell.count
 
 
 @compiled
-def enter_mean(ring: Cells, k: int, value: float) -> None:
-    cell = k % len(ring.mean)
-    if ring.count[cell] == 0:
-        ring.mean[cell], ring.count[cell], ring.seen[cell] = value, 1, ALL_SLOTS
+def enter_mean(ring: Ring[Cell], k: int, value: float) -> None:
+    cell = ring[k % len(ring)]
+    if cell.count == 0:
+        cell.mean, cell.count, cell.seen = value, 1, ALL_SLOTS
 
 
 @compiled
@@ -278,8 +279,8 @@ def advance(station: int, k: int, grid: GridState) -> None:
             break
         ring = grid.cells[series]
         for passed in range(max(clock.newest, k - grid.window) + 1, k + 1):
-            cell = passed % grid.window
-            ring.mean[cell], ring.count[cell], ring.seen[cell] = 0, 0, 0
+            cell = ring[passed % grid.window]
+            cell.mean, cell.count, cell.seen = 0, 0, 0
     clock.newest, clock.started, clock.open = k, True, True
 
 
@@ -293,7 +294,7 @@ def _close(station: int, received: int, rows: int, trigger: int, grid: GridState
         ring, cell = grid.cells[series], clock.newest % window
         for column in range(window):
             cell = cell + 1 if cell + 1 < window else 0
-            out.values[filled, column] = ring.mean[cell] if ring.count[cell] else np.nan
+            out.values[filled, column] = ring[cell].mean if ring[cell].count else np.nan
         out.series[filled] = series
         filled += 1
     out.station[case], out.origin[case], out.received[case] = station, clock.newest * grid.step, received

@@ -14,7 +14,8 @@ from sondecast.domain.links import Carries
 from sondecast.engine.admission import FRESH
 from sondecast.engine.bounds import Bounds, rounded
 from sondecast.engine.expected import MOST_EXPECTED, Expected, StandIns, copy_expected, expect, retire
-from sondecast.engine.grid import Cells, GridState, advance, enter, enter_mean, mark
+from sondecast.engine.grid import Cell, GridState, advance, enter, enter_mean, mark
+from sondecast.state.rings import Ring
 from sondecast.state.samples import Samples
 from sondecast.state.schema import Byte, Row, Rows
 
@@ -79,7 +80,7 @@ def take_rows(rows: Checked, first: int, last: int, state: LinkedState) -> None:
             elif k < oldest:
                 continue
             elif rows.carries[row] == Carries.MEANS.value:
-                if summed and k == clock.newest and not ring.count[k % grid.window]:
+                if summed and k == clock.newest and not ring[k % grid.window].count:
                     state.jumps[series].summed_until = time
                 enter_mean(ring, k, value)
             elif partly_stored and time <= until:
@@ -124,8 +125,8 @@ def copy_windows(
             oldest = max(start, clock.newest - grid.window + 1)
             cell = oldest % grid.window
             for k in range(oldest, min(newest[case], clock.newest) + 1):
-                if ring.count[cell]:
-                    out[row, k - start] = ring.mean[cell]
+                if ring[cell].count:
+                    out[row, k - start] = ring[cell].mean
                 cell = cell + 1 if cell + 1 < grid.window else 0
 
 
@@ -143,26 +144,26 @@ def _round_off(link: int, k: int, state: LinkedState) -> None:
     for series in state.grid.members[link]:
         if series < 0:
             break
-        ring, cell = state.grid.cells[series], k % state.grid.window
-        ring.mean[cell] = rounded(ring.mean[cell], state.bounds[series].resolution)
+        cell = state.grid.cells[series][k % state.grid.window]
+        cell.mean = rounded(cell.mean, state.bounds[series].resolution)
 
 
 @compiled
-def _drop_needless(stand_ins: StandIns, ring: Cells, closed: int, newest: int) -> None:
+def _drop_needless(stand_ins: StandIns, ring: Ring[Cell], closed: int, newest: int) -> None:
     """Those of steps that have a reading or have left the window would only fill the snapshot."""
     for cell, k in enumerate(stand_ins.step):
-        if k and (k <= closed - len(ring.mean) or (newest - len(ring.mean) < k <= newest and ring.count[cell])):
+        if k and (k <= closed - len(ring) or (newest - len(ring) < k <= newest and ring[cell].count)):
             stand_ins.step[cell], stand_ins.value[cell], stand_ins.times[cell] = 0, 0, 0
 
 
 @compiled
-def _look_again(jump: Jump, ring: Cells, k: int, oldest: int, value: float, reason: int) -> None:
+def _look_again(jump: Jump, ring: Ring[Cell], k: int, oldest: int, value: float, reason: int) -> None:
     if jump.reason in (SPIKE, RATE) and jump.step >= oldest:
-        cell, is_spike = jump.step % len(ring.mean), abs(value - jump.before) < _BACK * abs(jump.value - jump.before)
+        cell, is_spike = ring[jump.step % len(ring)], abs(value - jump.before) < _BACK * abs(jump.value - jump.before)
         if jump.reason == SPIKE and not is_spike:
             enter(ring, jump.step, jump.value, False)
-        elif jump.reason == RATE and is_spike and ring.count[cell]:
-            left = np.int64(ring.count[cell]) - 1
-            ring.mean[cell] = ring.mean[cell] + (ring.mean[cell] - jump.value) / left if left else 0
-            ring.count[cell] = left
+        elif jump.reason == RATE and is_spike and cell.count:
+            left = int(cell.count) - 1
+            cell.mean = cell.mean + (cell.mean - jump.value) / left if left else 0
+            cell.count = left
     jump.reason, jump.step, jump.before, jump.value = reason, k, jump.value, value

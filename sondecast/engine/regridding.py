@@ -3,10 +3,8 @@
 import numpy as np
 
 from sondecast.domain.arrays import Floats, Ints
-from sondecast.engine.grid import ALL_SLOTS, GridState
+from sondecast.engine.grid import ALL_SLOTS, MOST_SAMPLES, GridState
 from sondecast.engine.restatement import RestatedSeries
-
-_MOST_SAMPLES = np.iinfo(np.uint16).max
 
 
 def in_window(grid: GridState, station: int, first: int, last: int) -> range:
@@ -22,7 +20,7 @@ def cells_of(grid: GridState, series: int, steps: range) -> tuple[Floats, Ints]:
 
 def put_cells(grid: GridState, series: int, steps: range, mean: Floats | float, count: Ints | int) -> None:
     ring, cells = np.asarray(grid.cells)[series], np.array(steps, np.int64) % grid.window
-    ring["mean"][cells], ring["count"][cells] = mean, np.minimum(count, _MOST_SAMPLES)
+    ring["mean"][cells], ring["count"][cells] = mean, np.minimum(count, MOST_SAMPLES)
     ring["seen"][cells[(ring["count"][cells] > 0) & (ring["seen"][cells] == 0)]] = ALL_SLOTS
 
 

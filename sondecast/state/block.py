@@ -65,8 +65,16 @@ class Block(Generic[RowType]):
 def grown(array: np.ndarray) -> np.ndarray:
     """Twice as long. Rows take no memory until they are written, as most series' rows for links never are."""
     row = np.dtype((np.void, array.itemsize * math.prod(array.shape[1:])))
-    # NumPy's own zeros would come in pages of 2 MB.
-    larger = np.frombuffer(mmap.mmap(-1, max(16, 2 * len(array)) * row.itemsize, access=mmap.ACCESS_COPY), row)
+    larger = untouched(doubled(len(array)), row)
     content = array.view(np.uint8).reshape(len(array), row.itemsize)
     np.copyto(larger[: len(array)], content.view(row)[:, 0], where=content.max(axis=1) > 0)
     return larger.view(array.dtype).reshape(-1, *array.shape[1:])
+
+
+def doubled(rows: int) -> int:
+    return max(16, 2 * rows)
+
+
+def untouched(length: int, dtype: np.dtype[Any]) -> np.ndarray:
+    """Zeros that take memory a small page at a time. NumPy's own would come in pages of 2 MB."""
+    return np.frombuffer(mmap.mmap(-1, length * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)

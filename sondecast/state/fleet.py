@@ -1,7 +1,7 @@
 """The stations and series seen so far, and the arrays that hold a row of state for each."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from sondecast.domain.arrays import Ints, compiled
 from sondecast.domain.readings import MOST_STATIONS, Readings, prune
 from sondecast.domain.site import Site
 from sondecast.state.block import Block, RowType, grown
+from sondecast.state.rings import Rings
 from sondecast.state.schema import Row, Saved, UnknownState
 
 MOST_PARAMETERS = 64
 
 RuleMaker = Callable[[str, Site], tuple[Any, ...]]
+_Block = TypeVar("_Block", bound=Block[Any])
 
 
 class Fleet:
@@ -52,7 +54,12 @@ class Fleet:
         """`sizes` are those of the row's arrays that follow from the variant."""
         return self._declare(self._series_state, name, Block(name, row, len(self.series_station), variant, sizes))
 
-    def _declare(self, blocks: dict[str, Block[Any]], name: str, block: Block[RowType]) -> Block[RowType]:
+    def rings(self, name: str, cell: type[RowType], step: int, window: int) -> Rings[RowType]:
+        """For each series, a cell for each step of a window."""
+        block = Rings(name, cell, len(self.series_station), {"step": step, "window": window})
+        return self._declare(self._series_state, name, block)
+
+    def _declare(self, blocks: dict[str, Block[Any]], name: str, block: _Block) -> _Block:
         if blocks.setdefault(block.key, block) is not block:
             raise ValueError(f"Two parts declare the state {block.key!r}.")
         if block.key != name:

@@ -10,6 +10,7 @@ import numpy as np
 from sondecast.domain.errors import SondecastError
 
 Byte = Annotated[int, "u1"]
+Count16 = Annotated[int, "u2"]
 Int32 = Annotated[int, "i4"]
 Float32 = Annotated[float, "f4"]
 

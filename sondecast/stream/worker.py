@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -74,12 +75,16 @@ class Worker:
         if not opening.done():
             return
         app, channel = opening.result()
+        arrived: deque[Entry] = deque()
 
         @app.agent(channel)
         async def judge(stream: faust.StreamT[Entry]) -> None:
             async for entries in stream.take(_BATCH_ENTRIES, within=_LINGER):
-                for batch in _batches(entries):
-                    await self._on_engine(pipeline.commit, batch)
+                # They gather while the engine is busy, so that none waits for more than one chunk of forecasts.
+                arrived.extend(entries)
+                judged = self._on_engine(self._commit_arrived, arrived)
+                if sum(len(entry.value) for entry in arrived.copy()) >= _BATCH_BYTES:
+                    await judged
 
         app.finalize()
         serving = asyncio.create_task(pipeline.log.serve(judge, self._assign))
@@ -111,8 +116,12 @@ class Worker:
             while self.pipeline.log.saving:
                 await asyncio.sleep(_LINGER)
 
-    async def _on_engine(self, work: Callable[..., None], *arguments: Any) -> None:
-        await asyncio.wrap_future(self._executor.submit(self._unless_failed, work, *arguments))
+    def _commit_arrived(self, arrived: deque[Entry]) -> None:
+        for batch in _batches([arrived.popleft() for _ in range(len(arrived))]):
+            self.pipeline.commit(batch)
+
+    def _on_engine(self, work: Callable[..., None], *arguments: Any) -> asyncio.Future[None]:
+        return asyncio.wrap_future(self._executor.submit(self._unless_failed, work, *arguments))
 
     def _unless_failed(self, work: Callable[..., None], *arguments: Any) -> None:
         """Nothing follows a failure. Faust would restart the agent, and carry on from half a step."""
