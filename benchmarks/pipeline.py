@@ -79,6 +79,8 @@ def close_hour(rig, numbers, hour):
     sent = time.monotonic()
     wait_for(lambda: "limit:ph" in [own["key"] for own in rig.run.get(f"/api/stations/s{hour:05}")["alarms"]])
     alarmed = time.monotonic() - sent
+    # A scrape of the metrics goes through every station, so five a second would take a tenth of the process's time.
+    wait_for(lambda: rig.run.get("/api/health")["counters"].get("forecasts", 0) >= forecasts, 1200, every=0.2)
     rig.settle(forecasts=forecasts)
     figures = {"forecast and stored": time.monotonic() - began, "a limit alarm behind them": alarmed}
     assert rig.forecasts_from(60 * hour) == len(numbers)

@@ -49,17 +49,20 @@ def trimmed(cells: Cells) -> Cells:
 
 
 def _trimmed(chunk: pa.Array) -> pa.Array:
-    # As signed bytes, spaces, controls and all beyond ASCII are below "!". Few cells start or end with one.
+    """Few cells start or end with a space, and looking costs far less than trimming."""
     _, offsets, data = chunk.buffers()
-    starts = np.frombuffer(offsets or b"", "i4" if chunk.type == pa.string() else "i8")[chunk.offset :][
-        : len(chunk) + 1
-    ]
-    letters = np.frombuffer(data or b"", np.int8)
-    if letters.min(initial=ord("!")) < ord("!") > letters.take([starts, starts - 1], mode="clip").min(initial=ord("!")):
+    starts = np.frombuffer(offsets or b"", "i4" if chunk.type == pa.string() else "i8")
+    starts, letters = starts[chunk.offset : chunk.offset + len(chunk) + 1], np.frombuffer(data or b"", np.int8)
+    if _has_space(letters) and _has_space(letters.take([starts, starts - 1], mode="clip")):
         chunk = pc.utf8_trim(chunk, " \t\r\n\0\xa0\u2007\u202f\u3000\u200b\ufeff")
     elif np.count_nonzero(starts[1:] == starts[:-1]) == chunk.null_count:
         return chunk
     return pc.if_else(pc.equal(pc.binary_length(chunk), 0), None, chunk)
+
+
+def _has_space(letters: Ints) -> bool:
+    """As signed bytes, spaces, controls and all beyond ASCII are below "!"."""
+    return bool(letters.min(initial=ord("!")) < ord("!"))
 
 
 def rows_of(grid: Grid, start: int, count: int) -> list[list[str]]:

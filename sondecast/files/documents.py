@@ -11,6 +11,7 @@ from sondecast.files.cells import MOST_CELLS, Grid, check_size, grid_of, spelt
 from sondecast.files.table import Report
 
 _DEEPEST = 8
+_REMARK = re.compile(r"\s*($|#|//|```)")
 _LAST_COMMA = re.compile(r",(?= ?}? ?$)")
 # Numbers stay as written, so that a time in nanoseconds does not pass through a float.
 _JSON = json.JSONDecoder(parse_float=spelt, parse_int=str, parse_constant=str)
@@ -19,18 +20,21 @@ _JSON = json.JSONDecoder(parse_float=spelt, parse_int=str, parse_constant=str)
 def read_json(text: str, report: Report) -> tuple[list[str], Grid]:
     """The keys, with nested ones as paths such as `values/ph`, and a column for each."""
     if (whole := _decode(text)) is None:
-        lines = re.split(r"\r\n?|\n", text)
-        parsed: Any = [{} if re.match(r"\s*($|#|//|```)", own) else _decode(_LAST_COMMA.sub("", own)) for own in lines]
-        if not any(parsed):
-            raise SondecastError("It is neither JSON nor JSON Lines.")
-        for row, item in enumerate(parsed):
-            if item is None:
-                report.leave_out("line that is not JSON", 1, row + 1, lines[row])
-        whole = [record for item in parsed for record in (item if isinstance(item, list) else [item])]
+        whole = _decode_lines(re.split(r"\r\n?|\n", text), report)
     records = [dict(_flat(record, "", 0)) for record in (whole if isinstance(whole, list) else [whole])]
     keys = list(dict.fromkeys(key for record in records for key in record))
     check_size(len(records), len(keys), MOST_CELLS // 10)
     return keys, grid_of([[record.get(key) for key in keys] for record in records])
+
+
+def _decode_lines(lines: list[str], report: Report) -> list[Any]:
+    parsed = [{} if _REMARK.match(line) else _decode(_LAST_COMMA.sub("", line)) for line in lines]
+    if not any(parsed):
+        raise SondecastError("It is neither JSON nor JSON Lines.")
+    for row, item in enumerate(parsed):
+        if item is None:
+            report.leave_out("line that is not JSON", 1, row + 1, lines[row])
+    return [record for item in parsed for record in (item if isinstance(item, list) else [item])]
 
 
 def _decode(text: str) -> Any:
@@ -49,13 +53,18 @@ def _flat(item: Any, path: str, depth: int) -> Iterator[tuple[str, str | None]]:
 
 
 class _Rows(HTMLParser):
-    rows: list[list[str]]
-    _in_cell = False
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[list[str]] = []
+        self._in_cell = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.rows += [[]] * (tag == "tr")
-        self.rows[-1] += [""] * (tag in ("td", "th"))
-        self._in_cell = tag in ("td", "th") or (self._in_cell and tag != "tr")
+        if tag == "tr":
+            self.rows.append([])
+            self._in_cell = False
+        elif tag in ("td", "th") and self.rows:
+            self.rows[-1].append("")
+            self._in_cell = True
 
     def handle_endtag(self, tag: str) -> None:
         self._in_cell &= tag not in ("td", "th", "tr", "table")
@@ -68,8 +77,7 @@ class _Rows(HTMLParser):
 def read_html(text: str) -> Grid:
     """In-Situ's VuSitu writes its logs so, as do portals that call the result `.xls`."""
     parser = _Rows()
-    parser.rows = [[]]
     parser.feed(text.replace("<![", "<!"))
-    if len(parser.rows) == 1:
+    if not parser.rows:
         raise SondecastError("It is XML or HTML with no table in it. Export it as CSV.")
-    return grid_of(parser.rows[1:])
+    return grid_of(parser.rows)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -195,7 +196,9 @@ def choose_device(name: str) -> torch.device:
 def _constrain(deciles: Tensor, bounds: Tensor) -> Tensor:
     """Hold `deciles` (..., horizon, 9) within what is possible, and widen their band to a probe's resolution."""
     floor, ceiling, resolution = bounds[..., None, None].unbind(-3)
-    deciles = deciles.clamp(floor, ceiling).cummax(-1).values
+    deciles = deciles.clamp(floor, ceiling)
+    for lower, upper in pairwise(deciles.unbind(-1)):
+        upper.clamp_(min=lower)
     lowest, median, highest = deciles[..., :1], deciles[..., MEDIAN, None], deciles[..., -1:]
     width = 1.01 * resolution + 5e-7 * median.abs()  # enough to survive rounding to float32
     shortfall = (width - (highest - lowest)).clamp_(min=0)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sondecast.forecaster.config import RECENT_CYCLES
+from sondecast.forecaster.ordering import ordered
 from sondecast.forecaster.scaling import soften, squash
 
 TIDAL_DAY = 1.035
@@ -83,11 +84,11 @@ def distributions(path: Tensor, anomaly: Tensor, cycle: int) -> tuple[Tensor, Te
     """Medians (..., 3), skews and widths (..., 3, 4) of recent values, anomalies, and the anomalies' changes."""
     count, lag = 4 * cycle, -(-cycle // 3)
     moves = (anomaly[..., lag:] - anomaly[..., :-lag])[..., -3 * count :: 3]
-    ordered = torch.stack([path[..., -count:], anomaly[..., -count:], moves], -2).sort(-1).values
+    rising = ordered(torch.stack([path[..., -count:], anomaly[..., -count:], moves], -2))
     places = [int(count * level) for level in (0.1, 0.2, 0.3, 0.4)]
-    median = ordered[..., count // 2 - 1 : count // 2 + 1].mean(-1, keepdim=True)
-    below = soften(median - ordered[..., places])
-    above = soften(ordered[..., [count - 1 - place for place in places]] - median)
+    median = rising[..., count // 2 - 1 : count // 2 + 1].mean(-1, keepdim=True)
+    below = soften(median - rising[..., places])
+    above = soften(rising[..., [count - 1 - place for place in places]] - median)
     return median[..., 0], (above - below) / 2, (above + below) / 2
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+from sondecast.forecaster.ordering import nanmedian
+
 LARGEST = 1e30  # sums of a window of these still fit float32
 
 
@@ -30,7 +32,7 @@ class Scaling(NamedTuple):
     @classmethod
     def fit(cls, values: Tensor, resolution: Tensor) -> Self:
         """From `values` (..., time), NaN where missing, and each probe's `resolution` (...)."""
-        centre = values.nanmedian(-1, keepdim=True).values.nan_to_num()
+        centre = nanmedian(values).nan_to_num()
         deviation = (values - centre).abs().nanmean(-1, keepdim=True).nan_to_num()
         return cls(centre, 2 * deviation + 0.1 * resolution[..., None] + 1e-5 * centre.abs() + 1e-12)
 

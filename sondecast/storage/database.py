@@ -58,6 +58,7 @@ class Database:
     def _prepare(self, migrations: tuple[str, ...]) -> None:
         if not (version := self._version()):
             self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        self._connection.execute("PRAGMA secure_delete = FAST")  # some builds would write zeros over all that goes
         self._connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864;"
         )

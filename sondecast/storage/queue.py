@@ -11,6 +11,7 @@ JOURNAL = "journal.db"  # in the data directory
 _SCHEMA = "CREATE TABLE record (number INTEGER PRIMARY KEY AUTOINCREMENT, content BLOB NOT NULL)"
 _AFTER = "SELECT number, CAST(content AS BLOB) FROM record WHERE number > ? ORDER BY number"
 _SPARE_PAGES = 16_384  # 64 MiB of freed space is kept for reuse; the rest goes back to the disk
+_FREED_AT_ONCE = 4_096  # pages, since alarms wait meanwhile
 
 
 class DiskQueue:
@@ -59,7 +60,7 @@ class DiskQueue:
             sql.commit()
             self.size = max(self.size - int(freed), 0)
             if (surplus := sql.execute("PRAGMA freelist_count").fetchone()[0] - _SPARE_PAGES) > 0:
-                sql.executescript(f"PRAGMA incremental_vacuum({surplus})")
+                sql.executescript(f"PRAGMA incremental_vacuum({min(surplus, _FREED_AT_ONCE)})")
 
     def close(self) -> None:
         self._database.close()
