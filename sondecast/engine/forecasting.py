@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from sondecast.alarms.breach import BreachAlarms
 from sondecast.alarms.limit import oxygen_roles
 from sondecast.alarms.records import Change
-from sondecast.domain.arrays import Floats, Ints
+from sondecast.domain.arrays import Floats, Ints, Records
 from sondecast.domain.names import MAIN_INDEX
 from sondecast.domain.probes import is_weather
 from sondecast.domain.site import Site
@@ -80,7 +81,7 @@ class Forecasting:
         self._steadying = steadying.Steadying(fleet, step, horizon)
         self._rainfall, self._trust = rainfall.Rainfall(fleet, step), trust.Trust(fleet, step, horizon)
         self._issues = fleet.per_station(_NAME, _Issue, step=step, horizon=horizon)
-        self._latest = fleet.per_series(_NAME, _Latest, step=step, horizon=horizon)
+        self._latest = fleet.frozen(_NAME, _Latest, step=step, horizon=horizon)
         self._bounds, self._roles = series_bounds(fleet), oxygen_roles(fleet)
 
     def discard(self) -> None:
@@ -106,17 +107,19 @@ class Forecasting:
 
     def reconsider(self, closed: Closed, judged: Sequence[int]) -> list[Change]:
         """Work the chances and the index's forecast out again, without the model. `judged` series alarm at once."""
-        latest, made = self._latest, self._latest["made"][closed.series]
-        quantiles = np.where(made[:, None, None], latest["quantiles"][closed.series], np.float32(np.nan))
-        refusal = np.where(made, 0, TOO_LITTLE_HISTORY).astype("u1")
+        before = self._latest.take(closed.series.tolist())
+        quantiles = np.where(before["made"][:, None, None], before["quantiles"], np.float32(np.nan))
+        refusal = np.where(before["made"], 0, TOO_LITTLE_HISTORY).astype("u1")
         closed = closed._replace(origin=self._issues["origin"][closed.station])
         entries, chance = self._completed(
             closed, _Entries(closed.case, closed.series, closed.newest, quantiles, refusal)
         )
-        latest["chance"][entries.series] = chance
-        derived = self._bounds["derived"][entries.series]
+        latest, derived = np.zeros(len(chance), self._latest.dtype), self._bounds["derived"][entries.series]
+        latest[:] = self._latest.take(entries.series.tolist())
+        latest["chance"] = chance
         for name, column in (("quantiles", entries.quantiles), ("made", entries.refusal == 0)):
-            latest[name][entries.series[derived]] = column[derived]
+            latest[name][derived] = column[derived]
+        self._replace_latest(entries.case, entries.series, latest)
         chosen = np.isin(entries.series, judged)
         self._breaches.hasten(entries.series[chosen])
         return self._judge(closed, _Entries._make(column[chosen] for column in entries), chance[chosen])
@@ -141,14 +144,20 @@ class Forecasting:
             out.append(Forecasts(forecaster.name, forecaster.step, stations, parameters, *rows))
             self._counters["forecasts"] += len(np.unique(case[made]))
 
-        last = len(series) - 1 - np.unique(series[::-1], return_index=True)[1]
-        latest, issued = self._latest, self._issues
+        last = len(series) - 1 - np.sort(np.unique(series[::-1], return_index=True)[1])[::-1]
+        latest, issued = np.zeros(len(last), self._latest.dtype), self._issues
         for name, column in (("quantiles", quantiles), ("chance", chance), ("made", made), ("refusal", refusal)):
-            latest[name][series[last]] = column[last]
+            latest[name] = column[last]
         if closed.context:  # a linked station's snapshot has little room to spare
-            linked = series[last[np.diff(closed.context.offsets)[case[last]] > 0]]
-            latest["quantiles"][linked] = rounded_off(latest["quantiles"][linked], self._bounds["resolution"][linked])
+            linked = np.diff(closed.context.offsets)[case[last]] > 0
+            resolution = self._bounds["resolution"][series[last][linked]]
+            latest["quantiles"][linked] = rounded_off(latest["quantiles"][linked], resolution)
+        self._replace_latest(case[last], series[last], latest)
         issued["origin"][closed.station], issued["model"][closed.station] = closed.origin, forecaster.name.encode()
+
+    def _replace_latest(self, case: Ints, series: Ints, latest: Records) -> None:
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(case)) + 1).tolist(), len(case)]):
+            self._latest.put(series[start:end].tolist(), latest[start:end])
 
     def _judge(self, closed: Closed, entries: _Entries, chance: Floats) -> list[Change]:
         case, series, observed, quantiles, _ = entries
@@ -166,24 +175,24 @@ class Forecasting:
 
     def latest(self, station: int) -> StationForecast:
         origin, model = self._issues.records[station].item()
-        states = self._latest
-        own = self._fleet.series_of[station].items()
-        made = {name: series for name, series in own if states["made"][series] and not is_weather(name)}
-        rows = list(made.values())
+        own = self._fleet.series_of[station]
+        is_made = self._latest.take(list(own.values()))["made"].tolist()
+        made = {name: own[name] for name in compress(own, is_made) if not is_weather(name)}
+        latest = self._latest.take(list(made.values()))
         return StationForecast(
             station=self._fleet.names[station],
             model=model.decode(errors="replace"),
             origin=origin,
             step=self.forecaster.step,
             parameters=tuple(made),
-            quantiles=states["quantiles"][rows],
-            chance=states["chance"][rows],
+            quantiles=latest["quantiles"],
+            chance=latest["chance"],
         )
 
     def reasons(self, series: list[int]) -> list[str]:
         """Why each has no forecast; empty where it has one."""
-        states = self._latest
-        codes = zip(states["made"][series].tolist(), states["refusal"][series].tolist(), strict=True)
+        latest = self._latest.take(series)
+        codes = zip(latest["made"].tolist(), latest["refusal"].tolist(), strict=True)
         return ["" if made else _REASONS[refusal or TOO_LITTLE_HISTORY] for made, refusal in codes]
 
     def standing(self, series: list[int]) -> list[tuple[str, float | None, float | None]]:

@@ -2,7 +2,8 @@
 
 from collections import deque
 
-from sondecast.engine.grid import Closed
+from sondecast.engine.grid import CHUNK, Closed
+from sondecast.state.block import untouched
 
 
 class Waiting:
@@ -14,6 +15,10 @@ class Waiting:
         return any(station in closed.station for closed in self._parts)
 
     def put(self, closed: Closed) -> None:
+        if self.series >= CHUNK:  # a backlog's windows would leave holes all over the heap, which never shrinks
+            apart = untouched(closed.values.size, closed.values.dtype).reshape(closed.values.shape)
+            apart[:] = closed.values
+            closed = closed._replace(values=apart)
         self._parts.append(closed)
         self.series += _size(closed)
 

@@ -28,7 +28,7 @@ def read_json(text: str, report: Report) -> tuple[list[str], Grid]:
 
 
 def _decode_lines(lines: list[str], report: Report) -> list[Any]:
-    parsed = [{} if _REMARK.match(line) else _decode(_LAST_COMMA.sub("", line)) for line in lines]
+    parsed: list[Any] = [{} if _REMARK.match(line) else _decode(_LAST_COMMA.sub("", line)) for line in lines]
     if not any(parsed):
         raise SondecastError("It is neither JSON nor JSON Lines.")
     for row, item in enumerate(parsed):

@@ -9,6 +9,7 @@ from sondecast.domain.arrays import Ints, compiled
 from sondecast.domain.readings import MOST_STATIONS, Readings, prune
 from sondecast.domain.site import Site
 from sondecast.state.block import Block, RowType, grown
+from sondecast.state.frozen import Frozen
 from sondecast.state.rings import Rings
 from sondecast.state.schema import Row, Saved, UnknownState
 
@@ -58,6 +59,10 @@ class Fleet:
         """For each series, a cell for each step of a window."""
         block = Rings(name, cell, len(self.series_station), {"step": step, "window": window})
         return self._declare(self._series_state, name, block)
+
+    def frozen(self, name: str, row: type[RowType], **variant: int | str) -> Frozen[RowType]:
+        """For each series, a row that other threads may keep."""
+        return self._declare(self._series_state, name, Frozen(name, row, len(self.series_station), variant))
 
     def _declare(self, blocks: dict[str, Block[Any]], name: str, block: _Block) -> _Block:
         if blocks.setdefault(block.key, block) is not block:

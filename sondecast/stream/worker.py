@@ -36,6 +36,7 @@ class Worker:
         self.pipeline = pipeline
         self.failure: BaseException | None = None
         self._assigned, self._leaving = False, threading.Event()
+        self._arrived: deque[Entry] = deque()  # from the log, and not yet judged
         self._worked_at = time.monotonic()
         self._executor = ThreadPoolExecutor(1, "engine")
         self._thread = threading.Thread(target=self._main, name="faust", daemon=True)
@@ -75,15 +76,14 @@ class Worker:
         if not opening.done():
             return
         app, channel = opening.result()
-        arrived: deque[Entry] = deque()
 
         @app.agent(channel)
         async def judge(stream: faust.StreamT[Entry]) -> None:
             async for entries in stream.take(_BATCH_ENTRIES, within=_LINGER):
                 # They gather while the engine is busy, so that none waits for more than one chunk of forecasts.
-                arrived.extend(entries)
-                judged = self._on_engine(self._commit_arrived, arrived)
-                if sum(len(entry.value) for entry in arrived.copy()) >= _BATCH_BYTES:
+                self._arrived.extend(entries)
+                judged = self._on_engine(self._commit_arrived)
+                if sum(len(entry.value) for entry in self._arrived.copy()) >= _BATCH_BYTES:
                     await judged
 
         app.finalize()
@@ -116,8 +116,8 @@ class Worker:
             while self.pipeline.log.saving:
                 await asyncio.sleep(_LINGER)
 
-    def _commit_arrived(self, arrived: deque[Entry]) -> None:
-        for batch in _batches([arrived.popleft() for _ in range(len(arrived))]):
+    def _commit_arrived(self) -> None:
+        for batch in _batches([self._arrived.popleft() for _ in range(len(self._arrived))]):
             self.pipeline.commit(batch)
 
     def _on_engine(self, work: Callable[..., None], *arguments: Any) -> asyncio.Future[None]:
