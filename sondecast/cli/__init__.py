@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
-from sondecast.cli._allocator import tune_allocator
 from sondecast.domain.errors import SondecastError
+from sondecast.state.heap import tune_heap
 
 _MODULES = {name.rstrip("_"): name for _, name, _ in pkgutil.iter_modules(__path__) if not name.startswith("_")}
 
@@ -42,6 +42,6 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     # Importing and decoding make many containers, and at the default threshold collecting them takes much of the time.
     gc.set_threshold(50_000)
-    tune_allocator()
+    tune_heap()
     # NumPy's matrices here are small, and its other threads would spin on the cores that the model and the store need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -17,23 +17,24 @@ _LEVEL = 5
 def squeeze(content: Any) -> list[tuple[int, bytes]]:
     """Of dicts, lists, tuples and plain values."""
     words = bytearray()
-
-    def lift(value: Any) -> Any:
-        if isinstance(value, bytes):
-            place = msgpack.packb((len(words), len(words) + len(value)))
-            words.extend(value + bytes(-len(value) % _WORD))
-            return msgpack.ExtType(0, place)
-        if isinstance(value, dict):
-            return {key: lift(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [lift(item) for item in value]
-        return value.item() if isinstance(value, np.generic) else value
-
-    frame = msgpack.packb(lift(content))
+    frame = msgpack.packb(_lift(content, words))
     changes = np.frombuffer(words, np.uint32)
     changes[1:] ^= changes[:-1].copy()
     parts = [frame, *(plane.tobytes() for plane in changes.view(np.uint8).reshape(-1, _WORD).T)]
     return [(len(part), pa.Codec("zstd", _LEVEL).compress(part, asbytes=True)) for part in parts]
+
+
+def _lift(value: Any, words: bytearray) -> Any:
+    """With its strings of bytes moved to `words`, and their places there left behind."""
+    if isinstance(value, bytes):
+        place = msgpack.packb((len(words), len(words) + len(value)))
+        words.extend(value + bytes(-len(value) % _WORD))
+        return msgpack.ExtType(0, place)
+    if isinstance(value, dict):
+        return {key: _lift(item, words) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_lift(item, words) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def expand(squeezed: list[tuple[int, bytes]]) -> Any:

@@ -21,6 +21,7 @@ from sondecast.engine.health import Health, Passing
 from sondecast.engine.outputs import Outputs
 from sondecast.engine.renaming import Handover
 from sondecast.engine.restatement import LinkRestatement, Outdated, Restatement, Revision
+from sondecast.state.heap import release_free_pages
 from sondecast.stream.diversion import Diversion, Unjudged
 from sondecast.stream.in_force import InForce
 from sondecast.stream.losses import Losses
@@ -40,6 +41,7 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING = 80_000  # series that may wait for their forecast: 10,000 stations' worth, in about 200 MB
 _FORECAST_EVERY = 0.25  # seconds; a few waiting forecasts cost much less together than apart
+_RELEASE_EVERY = 10_000  # series forecast; taking the pages again costs about a hundredth of their time
 
 
 class Processor:
@@ -49,6 +51,7 @@ class Processor:
         self.passing = Passing()
         self.new_links: set[Link] = set()  # until the store has been asked for their sources' past
         self._failure, self._lag, self._forecast_at = "", 0.0, time.monotonic()
+        self._since_release = 0
 
     def apply(self, records: Sequence[Record]) -> list[Outputs]:
         """Each run of arrivals and relays is one step of the engine."""
@@ -79,8 +82,12 @@ class Processor:
             everything or self.behind or time.monotonic() - self._forecast_at > _FORECAST_EVERY
         ):
             return []
-        outputs = self.engine.catch_up(everything)
+        waiting, outputs = self.engine.waiting, self.engine.catch_up(everything)
         self._forecast_at = time.monotonic()
+        self._since_release += waiting - self.engine.waiting
+        if self._since_release >= _RELEASE_EVERY:
+            self._since_release = 0
+            release_free_pages()
         return [outputs]
 
     def stations_in(self, partition: int) -> list[str]:

@@ -1,5 +1,7 @@
 """What a linked station's model is given, and what its neighbours cannot do to it."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -320,3 +322,13 @@ def test_a_linked_stations_snapshot_stays_under_100_kb():
         log.feed([log.issue(768, name, {768 + lead: round(random.random() * 20, 1) for lead in range(1, 169)})])
     assert len(log.engine.status("intake").parameters) == 8
     assert len(log.engine.recovery.snapshot("intake")) < 100_000
+
+
+def test_a_snapshot_leaves_nothing_for_the_garbage_collector(table, spy):
+    """It runs seldom, and a checkpoint of a fleet would hold a copy of each linked station until then."""
+    log = Log(spy)
+    log.send(table)
+    log.engine.recovery.snapshot("intake")
+    gc.collect()
+    log.engine.recovery.snapshot("intake")
+    assert gc.collect() == 0
