@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--batch", type=int, default=512)
+    parser.add_argument("--brief", type=int, default=0, help="updates of the first day alone, for each whole one")
     parser.add_argument("--start", type=Path, help="a model to go on from")
     arguments, config = parser.parse_args(), ModelConfig()
     # A river that is in both folders is taken with its weather.
@@ -35,7 +36,8 @@ def main() -> None:
     torch.manual_seed(options.seed)
     network = Forecaster.load(arguments.start).network.train() if arguments.start else Network(config)
     tracks = linked_tracks(sorted(files.values()), config)
-    modelfile.write(fit(network.to(choose_device("auto")), config, tracks, options, show=True)[0], arguments.out)
+    network = network.to(choose_device("auto"))
+    modelfile.write(fit(network, config, tracks, options, show=True, brief=arguments.brief)[0], arguments.out)
 
 
 if __name__ == "__main__":

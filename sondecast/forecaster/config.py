@@ -77,7 +77,10 @@ class ModelConfig(Section):
 
     @property
     def strides(self) -> int:
-        return max(-(-self.reach // self.stride), STRIDES)
+        return self.strides_over(self.reach)
+
+    def strides_over(self, leads: int) -> int:
+        return max(-(-leads // self.stride), STRIDES)
 
     def identity(self, parameter: str) -> int:
         """The parameter's row in the network's embedding; all others share row 0."""

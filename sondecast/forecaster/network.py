@@ -101,20 +101,22 @@ class Network(nn.Module):
 
     def _decode(self, tokens: Tensor, memory: Tensor, features: Features) -> Tensor:
         """The median is a weighted sum of simple forecasts and of recalled days, plus a free correction."""
+        reach, stride = features.repeats.shape[-1], self.config.stride  # training may ask for the first leads alone
+        strides = self.config.strides_over(reach)
         query = self.recall(tokens).unflatten(-1, (_RECALLED, -1))
         likeness = query @ memory.permute(1, 2, 0) * query.shape[-1] ** -0.5
-        recalled = by_lead(likeness.softmax(-1) @ features.shapes.flatten(0, 1), self.config.reach)
+        recalled = by_lead(likeness.softmax(-1) @ features.shapes.flatten(0, 1), reach)
         # The decoder works at a scale of the network's choosing, so a calm spell after a storm is seen in detail.
         zoom = (_ZOOM_GAIN * self.zoom_head(tokens).float()).clamp(-_MOST_ZOOM, _MOST_ZOOM)[..., None]
         guesses = torch.cat([features.guesses.flatten(0, 1), recalled], 1) * zoom.exp()
         guesses = guesses * (1 + (guesses / _WILDEST_GUESS).square()).rsqrt()
         leads = torch.cat([guesses, features.scatter.flatten(0, 1) + zoom], 1)
-        leads = pad(leads, (0, self.config.strides * self.config.stride - self.config.reach)).mT.contiguous()
+        leads = pad(leads, (0, strides * stride - reach)).mT.contiguous()
 
         # Strides past the first few take their cue from the one at the same time of day.
         start = self.start(tokens).unflatten(-1, (1 + STRIDES, -1))
-        cues = start[:, 1:].repeat(1, -(-self.config.strides // STRIDES), 1)[:, : self.config.strides]
-        inputs = cues + self.read_leads(leads.view(len(leads), self.config.strides, -1))
+        cues = start[:, 1:].repeat(1, -(-strides // STRIDES), 1)[:, :strides]
+        inputs = cues + self.read_leads(leads.view(len(leads), strides, -1))
         states = self.decoder(inputs.transpose(0, 1), start[:, 0].tanh().float()[None].contiguous())[0]
         states = torch.cat([states.transpose(0, 1), inputs], -1)
         weights = self.weigh_head(states).view(len(leads), -1, self.guesses)
@@ -130,4 +132,4 @@ class Network(nn.Module):
         samples = torch.cat([skews - widths, torch.zeros_like(skews[..., :1]), (skews + widths).flip(-1)], -1)
         with torch.autocast("cpu", enabled=False):
             free = median + _SHIFT_GAIN * raw[..., MEDIAN, None] + gaps @ (_GAP_GAIN * self.outwards)
-            return (free * (-zoom).exp() + borrowed @ (_SAMPLE_GAIN * samples))[:, : self.config.horizon]
+            return (free * (-zoom).exp() + borrowed @ (_SAMPLE_GAIN * samples))[:, : min(self.config.horizon, reach)]

@@ -91,6 +91,22 @@ def test_a_driver_may_have_a_file_of_its_own():
     np.testing.assert_array_equal(track.values[1], files["weather"]["rain"])
 
 
+def test_brief_updates_learn_the_first_day_and_leave_the_response_to_links_alone(forecaster, monkeypatch):
+    seen, update = [], Optimiser.update
+
+    def watched(optimiser, batch, step):
+        weights = [optimiser.network.encoder.weight_ih_l0, optimiser.network.response.lead.weight]
+        before = [weight.clone() for weight in weights]
+        update(optimiser, batch, step)
+        seen.append((batch.target.shape[-1], *(not old.equal(new) for old, new in zip(before, weights, strict=True))))
+
+    monkeypatch.setattr(Optimiser, "update", watched)
+    config, engine = forecaster.config, EngineSettings(stations={"weir": Site(drivers=["weather"])})
+    tracks, options = gridded(rained_on(), config, engine), TrainingOptions(steps=4, batch=32, synthetic=0)
+    fit.fit(forecaster.network.reshaped(config), config, tracks, options, brief=2)
+    assert seen == [(72, True, True), (24, True, False), (24, True, False), (72, True, True)]
+
+
 def test_made_up_catchments_are_sound_and_show_no_upstream_future():
     config = ModelConfig()
     drawing = Drawing(gridded(recording(200), config), config, TrainingOptions(synthetic=0.9), 600, seed=0)

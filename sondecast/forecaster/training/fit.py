@@ -33,10 +33,12 @@ def fit(
     validation: Cases | None = None,
     checkpoint: Path | None = None,
     show: bool = False,
+    brief: int = 0,
 ) -> tuple[_Network, Progress]:
     """The averaged weights that did best on `validation`, the starting ones included; without it, the last.
 
-    The run goes on from `checkpoint` if that file exists, and writes it at every check.
+    The run goes on from `checkpoint` if that file exists, and writes it at every check. For each whole update, `brief`
+    more learn only the first leads, without links, at under half the cost.
     """
     tracks = [without_outliers(track) for track in tracks] if options.tukey else tracks
     require_history(tracks, config)
@@ -59,11 +61,14 @@ def fit(
 
     if not progress.step:
         check()
-    batches = iter(Examples(tracks, config, options, optimiser.device, seed=progress.step))
+    sources = [iter(Examples(tracks, config, options, optimiser.device, seed=progress.step))]
+    if brief:
+        first = config.model_copy(update={"horizon": min(config.horizon, config.first_leads), "links": False})
+        sources += brief * [iter(Examples(tracks, first, options, optimiser.device, seed=progress.step + 1))]
     interval, memory = max(10, options.steps // _CHECKS), max(1, options.steps / 50)
     with tqdm(total=options.steps, initial=progress.step, desc="Training", unit="step", disable=not show) as bar:
         while progress.step < options.steps and not 0 < options.patience <= progress.checks_since_best:
-            optimiser.update(next(batches), progress.step)
+            optimiser.update(next(sources[progress.step % len(sources)]), progress.step)
             progress.step += 1
             follow = get_ema_multi_avg_fn(1 - 1 / min(memory, progress.step))
             follow(list(average.parameters()), list(network.parameters()), None)
