@@ -23,6 +23,8 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--batch", type=int, default=512)
+    parser.add_argument("--rate", type=float, default=0.004, help="the highest learning rate")
+    parser.add_argument("--seed", type=int, default=0, help="give a new one with --start, or it draws the same cases")
     parser.add_argument("--brief", type=int, default=0, help="updates of the first day alone, for each whole one")
     parser.add_argument("--start", type=Path, help="a model to go on from")
     arguments, config = parser.parse_args(), ModelConfig()
@@ -32,7 +34,9 @@ def main() -> None:
         for folder in ("train", "catchments/train")
         for path in arguments.data.glob(f"{folder}/*.parquet")
     }
-    options = TrainingOptions(steps=arguments.steps, batch=arguments.batch)
+    options = TrainingOptions(
+        steps=arguments.steps, batch=arguments.batch, learning_rate=arguments.rate, seed=arguments.seed
+    )
     torch.manual_seed(options.seed)
     network = Forecaster.load(arguments.start).network.train() if arguments.start else Network(config)
     tracks = linked_tracks(sorted(files.values()), config)
