@@ -11,6 +11,8 @@ from sondecast.forecaster.network import Decoded
 from sondecast.forecaster.response import Response
 from sondecast.forecaster.windows import Context, Windows
 
+_WIDTHS = (2, 4, 8)  # channels; series with nearly as many share a call, and the filtering of their links
+
 
 class Correction:
     def __init__(self, response: Response, windows: Windows, context: Context) -> None:
@@ -27,7 +29,7 @@ class Correction:
         windows, context, config = self._windows, self._context, self._response.config
         pairing = channels.pair(self._case[series], windows.parameters, windows.parameter[series], context)
         deciles, tokens = decoded.deciles.flatten(0, 1).clone(), decoded.tokens.flatten(0, 1)
-        for part in pairing.parts(2 * most_values // config.length):
+        for part in pairing.parts(2 * most_values // config.length, _WIDTHS):
             own = series[part.series]
             recalled = storms.recall(self._sums[own], self._knee[own], self._rain[self._case[own]], config.horizon)
             evidence = gather(past.take(part.series), recalled, context.values, self._identity, part, config)

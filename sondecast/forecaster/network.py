@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, silu, softplus
+from torch.nn.functional import linear, pad, silu, softplus
 
 from sondecast.forecaster.attention import Block, zeroed
 from sondecast.forecaster.config import DECILES, MEDIAN, STRIDES, ModelConfig
@@ -109,7 +109,7 @@ class Network(nn.Module):
         # The decoder works at a scale of the network's choosing, so a calm spell after a storm is seen in detail.
         zoom = (_ZOOM_GAIN * self.zoom_head(tokens).float()).clamp(-_MOST_ZOOM, _MOST_ZOOM)[..., None]
         guesses = torch.cat([features.guesses.flatten(0, 1), recalled], 1) * zoom.exp()
-        guesses = guesses * (1 + (guesses / _WILDEST_GUESS).square()).rsqrt()
+        guesses = guesses * (guesses / _WILDEST_GUESS).square().add_(1).rsqrt_()
         leads = torch.cat([guesses, features.scatter.flatten(0, 1) + zoom], 1)
         leads = pad(leads, (0, strides * stride - reach)).mT.contiguous()
 
@@ -122,8 +122,8 @@ class Network(nn.Module):
         weights = self.weigh_head(states).view(len(leads), -1, self.guesses)
         median = _GUESS_GAIN * (weights.float() * leads[..., : self.guesses]).sum(-1, keepdim=True)
         context = self.context(states).view(len(leads), -1, _LEAD_CONTEXT)
-        hidden = silu(self.lead(torch.cat([context, leads, median], -1)))
-        raw = self.decile_head(torch.cat([hidden, context], -1)).float()
+        hidden = silu(_of_parts(self.lead, context, leads, median), inplace=True)
+        raw = _of_parts(self.decile_head, hidden, context).float()
 
         # The band is part free, and part a mixture of the spreads that the series has lately shown.
         sizes = softplus(raw + _GAP_BIAS)
@@ -133,3 +133,12 @@ class Network(nn.Module):
         with torch.autocast("cpu", enabled=False):
             free = median + _SHIFT_GAIN * raw[..., MEDIAN, None] + gaps @ (_GAP_GAIN * self.outwards)
             return (free * (-zoom).exp() + borrowed @ (_SAMPLE_GAIN * samples))[:, : min(self.config.horizon, reach)]
+
+
+def _of_parts(layer: nn.Linear, *parts: Tensor) -> Tensor:
+    """The layer on these joined along their last axis, without the cost of joining them at every lead."""
+    first, *rest = zip(parts, layer.weight.split([part.shape[-1] for part in parts], 1), strict=True)
+    total = linear(*first, layer.bias)
+    for part, weight in rest:
+        total.view(-1, layer.out_features).addmm_(part.flatten(0, -2).to(total.dtype), weight.T.to(total.dtype))
+    return total

@@ -22,7 +22,7 @@ PLAIN_LEADS = (1, 6, 24)  # and the last
 _BAND = {name: DECILE_NAMES.index(name) for name in ("q10", "q50", "q90")}
 _NEAR, _FAR_EVERY = 12, 3  # `outlook` has each of the first steps, and then every third: half the cost of them all
 _PACKED = "_curve"
-_ROWS = 1200  # series at a time: about 10 MB of lines
+_ROWS = 600  # series at a time: about 5 MB of lines
 
 
 def forecast_lines(parts: Sequence[Forecasts], for_version_3: bool) -> Iterator[pa.StringArray]:

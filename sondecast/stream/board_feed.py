@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
+from itertools import islice
 
 from sondecast.engine.board import Posting
 from sondecast.engine.engine import Engine
 
 _TIME_SHARE = 0.04  # for renewing statuses that hold no news of alarms
+_NEW_SHARE = 0.5  # while the next in turn is not on the board at all
 
 Post = Callable[[list[Posting]], None]
 
@@ -35,7 +37,8 @@ class BoardFeed:
     def post(self, everything: bool = False) -> None:
         """Alarms and forecasts go at once, and other changes in turn as time allows."""
         engine, began = self._engine, time.monotonic()
-        allowed = min((began - self._posted_at) * _TIME_SHARE, 0.05)
+        share = _TIME_SHARE if self.introduced.issuperset(islice(self._changed, 1)) else _NEW_SHARE
+        allowed = min((began - self._posted_at) * share, 0.05)
         statuses = [engine.status(name) for name in self.urgent | self.forecast]
         forecasts = [engine.forecast(name) for name in self.forecast]
         if everything or allowed > 0.005:
